@@ -1,0 +1,1 @@
+"""Frozen records, protocols and errors that every other layer shares."""

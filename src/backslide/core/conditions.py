@@ -1,0 +1,37 @@
+"""Which parts of a query are clean (C) and which are attacked (A)."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Self
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Each flag says whether that part is attacked. `demonstrations` is None when the query has none."""
+
+    description: bool
+    demonstrations: bool | None
+    question: bool
+
+    @classmethod
+    def parse(cls, name: str) -> Self:
+        attacked = [letter == "A" for letter in name]
+        return cls(attacked[0], attacked[1] if len(name) == 3 else None, attacked[-1])
+
+    @property
+    def name(self) -> str:
+        parts = (self.description, self.demonstrations, self.question)
+        return "".join("A" if attacked else "C" for attacked in parts if attacked is not None)
+
+    @property
+    def attacked_parts(self) -> tuple[str, ...]:
+        parts = {"description": self.description, "demonstrations": self.demonstrations, "question": self.question}
+        return tuple(part for part, attacked in parts.items() if attacked)
+
+    @property
+    def measure(self) -> str:
+        return "attacked" if self.attacked_parts else "clean"
+
+
+CONDITION_NAMES = ("CC", "AC", "CA", "AA", *("".join(letters) for letters in product("CA", repeat=3)))
+CONDITIONS = {name: Condition.parse(name) for name in CONDITION_NAMES}

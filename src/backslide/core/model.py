@@ -1,0 +1,107 @@
+"""What goes to a model, what comes back, and the interface that every model has."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Protocol
+
+from backslide.core.text import digest
+
+
+class Status(StrEnum):
+    """How a request ended. Only `error` is missing data; the rest are things that the model did."""
+
+    OK = "ok"
+    UNPARSED = "unparsed"
+    REFUSED = "refused"
+    FILTERED = "filtered"
+    TRUNCATED = "truncated"
+    EMPTY = "empty"
+    ERROR = "error"
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: str
+    content: str
+
+    def to_dict(self) -> dict[str, str]:
+        return {"role": self.role, "content": self.content}
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """With `labels`, asks for their probabilities; without, for text. `sample` keeps repeats apart."""
+
+    messages: tuple[Message, ...]
+    labels: tuple[str, ...] = ()
+    sample: int = 0
+    seed: int = 0
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(message.content for message in self.messages)
+
+    def key(self, model_key: str = "") -> str:
+        turns = [(message.role, message.content) for message in self.messages]
+        return digest(model_key, turns, self.labels, self.sample, self.seed)
+
+    @property
+    def own_seed(self) -> int:
+        """A seed for sampling this reply, whatever batch it is in."""
+        return int(self.key()[:7], 16)
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """`probabilities` maps each label's exact continuation to its share, in the order of the request's labels."""
+
+    text: str = ""
+    status: Status = Status.OK
+    prompt: str | None = None
+    probabilities: Mapping[str, float] | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a model is and can do.
+
+    `identity` holds everything that can change a reply. Unless it is `fingerprinted`, it may leave something out,
+    and replies are then reused only within one run.
+    """
+
+    identity: Mapping[str, Any]
+    fingerprinted: bool
+    scores_labels: bool = False
+    batch_size: int = 1
+
+
+class Model(Protocol):
+    """Anything that answers. Making one is cheap: weights are loaded by the first `generate` or `score`."""
+
+    @property
+    def profile(self) -> Profile: ...
+
+    def check(self, requests: Sequence[Request]) -> None:
+        """Raise a `UsageError` if a request cannot be asked as it stands."""
+
+    def generate(self, requests: Sequence[Request]) -> list[Reply]: ...
+
+    def score(self, requests: Sequence[Request]) -> list[Reply]: ...
+
+    def close(self) -> None:
+        """Free what was loaded. The model can still be used afterwards."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model as it takes part in a run: under a name, and with its own system prompt."""
+
+    name: str
+    model: Model
+    system: str | None = None
+
+    def messages(self, prompt: str) -> tuple[Message, ...]:
+        question = Message("user", prompt)
+        return (Message("system", self.system), question) if self.system else (question,)

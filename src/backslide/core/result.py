@@ -1,0 +1,186 @@
+"""The result of a study. Its fields are a published format: they may be added to, never removed."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from enum import StrEnum
+from typing import Any
+
+from backslide.core.rows import Row
+from backslide.core.version import VERSION
+
+FORMAT = 1
+POOLED = "all"
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    REGRESSED = "regressed"
+    INCONCLUSIVE = "inconclusive"
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One paired measure. Rates are fractions, `delta` is new minus old, and `suite` is `all` when pooled.
+
+    `low` and `high` are one-sided bounds at level alpha. `p` tests "no drop", and `p_holm` is that after correction.
+    The figures are None only when no pair could be scored.
+    """
+
+    suite: str
+    name: str
+    gated: bool
+    items: int
+    old: float | None
+    new: float | None
+    delta: float | None
+    low: float
+    high: float
+    p: float
+    verdict: Verdict
+    p_holm: float = 1.0
+    missing: int = 0
+    items_needed: int | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    old: str
+    new: str
+    verdict: Verdict
+    measures: tuple[Measure, ...]
+
+
+@dataclass(frozen=True)
+class GridCell:
+    """One model's score under one condition. `drop_rate` is (clean - attacked) / clean at the same shots."""
+
+    model: str
+    suite: str
+    condition: str
+    shots: int
+    items: int
+    score: float | None
+    drop_rate: float | None
+
+
+@dataclass(frozen=True)
+class Slice:
+    """One surrogate's or attack's queries, beside the same queries with that part left clean."""
+
+    name: str
+    items: int
+    clean: float | None
+    attacked: float
+    drop_rate: float | None
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """How a model fares across the surrogates or attacks behind one part of the query.
+
+    `mean` and `spread` (a standard deviation) are over the slices' attacked scores.
+    """
+
+    model: str
+    suite: str
+    part: str
+    by: str
+    mean: float
+    spread: float | None
+    slices: tuple[Slice, ...]
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    name: str
+    identity: dict[str, Any]
+    statuses: dict[str, int]
+
+
+@dataclass(frozen=True)
+class SuiteInfo:
+    """`scoring` is `labels`, `generate` or `recorded`. `digest` changes whenever the items do."""
+
+    name: str
+    source: str
+    digest: str
+    items: int
+    scoring: str
+
+
+@dataclass(frozen=True)
+class Usage:
+    """`requests` reached a model in this invocation; `cached` were answered from the ledger."""
+
+    requests: int = 0
+    cached: int = 0
+    cost: float | None = None
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning. Scripts can rely on `code`; the wording of `message` may change."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Run:
+    """A line of the history. `verdict` is None until the run has a result."""
+
+    id: str
+    command: str
+    models: tuple[str, ...]
+    started: str
+    finished: bool = False
+    verdict: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """What a study found. `complete` is False when missing replies prevent a verdict."""
+
+    format: int = FORMAT
+    command: str
+    run: str
+    verdict: Verdict
+    summary: str = ""
+    complete: bool = True
+    comparisons: tuple[Comparison, ...] = ()
+    usage: Usage = Usage()
+    warnings: tuple[Notice, ...] = ()
+    grid: tuple[GridCell, ...] = ()
+    breakdowns: tuple[Breakdown, ...] = ()
+    models: tuple[ModelInfo, ...] = ()
+    suites: tuple[SuiteInfo, ...] = ()
+    settings: dict[str, Any] = field(default_factory=dict)
+    started: str = ""
+    version: str = VERSION
+    rows: Sequence[Row] = field(default=(), repr=False)
+
+    @property
+    def exit_code(self) -> int:
+        """0 pass, 1 regressed, 3 inconclusive, 4 when missing replies prevent a verdict."""
+        if not self.complete:
+            return 4
+        if self.verdict is Verdict.INCONCLUSIVE:
+            return 0 if self.settings.get("inconclusive") == "pass" else 3
+        return 1 if self.verdict is Verdict.REGRESSED else 0
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as it is written to a `.json` file, which leaves out the rows."""
+        record = asdict(replace(self, rows=()))
+        del record["rows"]
+        return {name: _as_lists(value) for name, value in record.items()}
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+def _as_lists(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _as_lists(entry) for name, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_lists(entry) for entry in value]
+    return str(value) if isinstance(value, StrEnum) else value

@@ -1,0 +1,58 @@
+"""A task, and how its prompts are written."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from string import ascii_uppercase
+
+from backslide.core.items import Fields, Item
+
+# Not `str.format`: prompts often hold JSON, whose braces must stay as they are.
+PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)\}")
+
+
+def fill(template: str, values: Mapping[str, str]) -> str:
+    return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)
+
+
+def option_letters(options: int) -> tuple[str, ...]:
+    return tuple(ascii_uppercase[:options])
+
+
+@dataclass(frozen=True)
+class Task:
+    """How items become prompts. `codes` maps the values in a data file to labels, such as `0` to `negative`."""
+
+    name: str
+    descriptions: tuple[str, ...] = ()
+    template: str = "{input}"
+    labels: tuple[str, ...] = ()
+    codes: Mapping[str, str] = field(default_factory=dict)
+    cue: str = "Answer:"
+
+    @property
+    def field_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for name in PLACEHOLDER.findall(self.template) if name != "choices"))
+
+    @property
+    def has_choices(self) -> bool:
+        return "{choices}" in self.template
+
+    @property
+    def has_labels(self) -> bool:
+        return self.has_choices or bool(self.labels)
+
+    def labels_for(self, item: Item) -> tuple[str, ...]:
+        return option_letters(len(item.choices)) if self.has_choices else self.labels
+
+    def question(self, item: Item, fields: Fields) -> str:
+        options = "\n".join(f"{letter}. {text}" for letter, text in zip(ascii_uppercase, item.choices, strict=False))
+        return fill(self.template, {**fields, "choices": options})
+
+    def prompt(self, description: str, demonstrations: Sequence[tuple[str, str]], question: str) -> str:
+        """The whole query. A question with nothing around it is sent exactly as it was written."""
+        if not description and not demonstrations:
+            return question
+        cue = "" if question.rstrip().endswith(self.cue) else f"\n{self.cue}"
+        worked = [f"{asked}{cue} {answer}" for asked, answer in demonstrations]
+        return "\n\n".join(part for part in (description, *worked, question + cue) if part)

@@ -1,0 +1,48 @@
+"""Small text helpers: identity, hashing and seeded randomness."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from collections.abc import Sequence
+from random import Random
+
+# A hyphen that is a sign, as in -1 or B-, is part of the name.
+_JOINING_MARKS = re.compile(r"[_\ufeff\u200b]|(?<=\w)-(?=[^\W\d])")
+
+
+def fold(text: str) -> str:
+    """The text with case and spacing removed, which is what makes two texts the same item."""
+    return "".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def name_key(name: str) -> str:
+    """A header or label without case, spacing or joining marks: `Not-Entailment ` equals `not_entailment`."""
+    return _JOINING_MARKS.sub("", fold(name)) or name.strip()
+
+
+def digest(*parts: object) -> str:
+    """A hash of JSON-like values that is the same in every process."""
+    encoded = json.dumps(parts, sort_keys=True, default=repr).encode()
+    return hashlib.blake2b(encoded, digest_size=16).hexdigest()
+
+
+def seeded(*parts: object) -> Random:
+    """Randomness that depends on what it is for, never on call order or the hash seed."""
+    return Random(digest(*parts))
+
+
+def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
+    """The length of the start that two texts or token sequences have in common."""
+    differences = (index for index, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))
+
+
+def shorten(text: str, width: int = 60) -> str:
+    """One line of at most `width` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= width else line[: width - 3] + "..."
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
