@@ -1,0 +1,1 @@
+"""Rows to numbers, and numbers to verdicts."""

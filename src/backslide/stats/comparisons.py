@@ -1,0 +1,146 @@
+"""Pairs two models' rows and gives the verdict, for two versions or a chain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from backslide.core.result import POOLED, Comparison, Measure, Notice, Verdict
+from backslide.stats.frame import Frame, Mask
+from backslide.stats.gates import Decision, Rules, combine, decide
+from backslide.stats.paired import Differences
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    complete: bool
+    comparisons: tuple[Comparison, ...]
+    warnings: tuple[Notice, ...]
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """The cells behind one measure of one step from an old model to a new one."""
+
+    frame: Frame
+    old: int
+    new: int
+    suite: str
+    name: str
+    gated: bool
+    cells: Mask
+
+    @property
+    def paired(self) -> Mask:
+        paired: Mask = self.cells & (self.frame.scored[self.old] > 0) & (self.frame.scored[self.new] > 0)
+        return paired
+
+    @property
+    def missing(self) -> int:
+        return int(np.maximum(self.frame.errors[self.old], self.frame.errors[self.new])[self.cells].sum())
+
+    def observed(self, *, only_ok: bool = False) -> Differences:
+        cells = self.paired
+        if only_ok:
+            cells = cells & ~self.frame.irregular[self.old] & ~self.frame.irregular[self.new]
+        return Differences.of(self.frame.item_means(self.frame.scores[self.new] - self.frame.scores[self.old], cells))
+
+    def with_missing_as(self, difference: float) -> Differences:
+        frame, models = self.frame, [self.old, self.new]
+        failed = frame.errors[models] / np.maximum(frame.errors[models] + frame.scored[models], 1)
+        missing = np.minimum(failed.sum(axis=0), 1)
+        filled = (1 - missing) * (frame.scores[self.new] - frame.scores[self.old]) + missing * difference
+        return Differences.of(frame.item_means(filled, self.cells))
+
+
+def steps(models: Sequence[str]) -> list[tuple[str, str]]:
+    """Each version against the one before, and the last against the first, so that small losses add up."""
+    return [*pairwise(models), *([(models[0], models[-1])] if len(models) > 2 else [])]
+
+
+def compare_rows(frame: Frame, models: Sequence[str], rules: Rules) -> Outcome:
+    pairings = [pairing for old, new in steps(models) for pairing in pair(frame, old, new, rules)]
+    observed = [pairing.observed() for pairing in pairings]
+    decisions = decide(observed, rules)
+
+    def verdict_of(decided: Sequence[Decision]) -> Verdict:
+        return combine((decision.verdict, pairing.gated) for decision, pairing in zip(decided, pairings, strict=True))
+
+    worst = best = decisions
+    if any(pairing.missing for pairing in pairings):
+        worst, best = (decide([pairing.with_missing_as(d) for pairing in pairings], rules) for d in (-1.0, 1.0))
+    measures = [
+        _measure(pairing, differences, decision, if_lost.verdict, rules, tests=len(pairings))
+        for pairing, differences, decision, if_lost in zip(pairings, observed, decisions, worst, strict=True)
+    ]
+    verdict = combine((measure.verdict, measure.gated) for measure in measures)
+    could_have_settled = {verdict_of(decisions), verdict_of(worst), verdict_of(best)} != {Verdict.INCONCLUSIVE}
+    complete = verdict is not Verdict.INCONCLUSIVE or not (could_have_settled or not all(m.items for m in measures))
+
+    warnings = []
+    if (frame.irregular & (frame.scored > 0)).any():
+        without = verdict_of(decide([pairing.observed(only_ok=True) for pairing in pairings], rules))
+        if without is not verdict_of(decisions):
+            warnings.append(_status_sensitive(without))
+    comparisons = []
+    for old, new in steps(models):
+        step = (frame.models.index(old), frame.models.index(new))
+        own = tuple(m for m, pairing in zip(measures, pairings, strict=True) if (pairing.old, pairing.new) == step)
+        comparisons.append(Comparison(old, new, combine((m.verdict, m.gated) for m in own), own))
+    return Outcome(verdict, complete, tuple(comparisons), tuple(warnings))
+
+
+def pair(frame: Frame, old: str, new: str, rules: Rules) -> list[Pairing]:
+    """Every measure of one step: pooled ones first, where several suites have the measure."""
+    step = (frame.models.index(old), frame.models.index(new))
+    asked = ((frame.scored + frame.errors)[list(step)] > 0).all(axis=0)
+    by_suite: dict[tuple[str, str], Mask] = {}
+    for key in dict.fromkeys((setting.suite, setting.measure) for setting in frame.settings):
+        cells = asked & frame.where(lambda setting: setting[:2] == key)  # noqa: B023 (called at once)
+        if cells.any():
+            by_suite[key] = cells
+    pooled, single = [], []
+    for name in sorted(dict.fromkeys(name for _, name in by_suite), key=lambda name: name != "clean"):
+        parts = {suite: cells for (suite, measure), cells in by_suite.items() if measure == name}
+        if len(parts) > 1:
+            pooled.append(Pairing(frame, *step, POOLED, name, True, np.logical_or.reduce(list(parts.values()))))
+        gated = rules.each or len(parts) == 1
+        single += [Pairing(frame, *step, suite, name, gated, cells) for suite, cells in parts.items()]
+    suites = [suite for suite, _ in by_suite]
+    return pooled + sorted(single, key=lambda pairing: suites.index(pairing.suite))
+
+
+def _measure(
+    pairing: Pairing, differences: Differences, decision: Decision, if_lost: Verdict, rules: Rules, tests: int
+) -> Measure:
+    verdict, needed = decision.verdict, None
+    if verdict is Verdict.INCONCLUSIVE:
+        needed = differences.items_to_settle(rules.tolerance, rules.alpha, tests)
+    elif verdict is Verdict.PASS and if_lost is not Verdict.PASS:
+        verdict = Verdict.INCONCLUSIVE
+    return Measure(
+        suite=pairing.suite,
+        name=pairing.name,
+        gated=pairing.gated,
+        items=differences.items,
+        old=pairing.frame.score(pairing.old, pairing.paired)[1],
+        new=pairing.frame.score(pairing.new, pairing.paired)[1],
+        delta=differences.mean if differences.items else None,
+        low=differences.low(rules.alpha),
+        high=differences.high(rules.alpha),
+        p=decision.p,
+        verdict=verdict,
+        p_holm=decision.p_holm,
+        missing=pairing.missing,
+        items_needed=needed,
+    )
+
+
+def _status_sensitive(without: Verdict) -> Notice:
+    return Notice(
+        "status-sensitive",
+        "Unparsed, refused, filtered, truncated and empty replies score 0. Leaving them out would make the verdict "
+        f"'{without}', so it may reflect how the models reply rather than what they know. Read those rows.",
+    )

@@ -1,0 +1,91 @@
+"""Rows as arrays, so that pairing and averaging stay fast at a million rows."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backslide.core.model import Status
+from backslide.core.rows import Row
+from backslide.stats.paired import Floats
+
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Key = TypeVar("Key", bound=Hashable)
+
+
+class Setting(NamedTuple):
+    """One condition of one suite."""
+
+    suite: str
+    measure: str
+    condition: str
+    shots: int
+
+
+class Frame:
+    """A run's rows, summed into cells. A cell is one query, and each array has a line for each model.
+
+    Averages go from a cell's repeats to an item's variants to its conditions, so that an item counts once however
+    often it was reworded, and a condition counts once however many variants it has.
+    """
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.rows = rows
+        model, self.models = _code(map(attrgetter("model"), rows))
+        setting, settings = _code(map(attrgetter(*Setting._fields), rows))
+        self.settings = [Setting(*entry) for entry in settings]
+        suite = _code(entry.suite for entry in self.settings)[0][setting]
+        item, _ = _combine(suite, _code(map(attrgetter("item"), rows))[0])
+        slot, slot_row = _combine(item, setting)
+        cell, cell_row = _combine(slot, _code(map(attrgetter("variant"), rows))[0])
+        self.cell_row = cell_row
+        self.cell_item = item[cell_row]
+        self._cell_setting, self._cell_slot, self._slot_item = setting[cell_row], slot[cell_row], item[slot_row]
+
+        scores = np.array([row.score for row in rows], dtype=np.float64)
+        scored = ~np.isnan(scores)
+        shape = (len(self.models), len(cell_row))
+
+        def per_cell(weights: Floats | Mask) -> Floats:
+            return np.bincount(model * shape[1] + cell, weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
+
+        self.scored = per_cell(scored)
+        self.errors = per_cell(~scored)
+        self.irregular = per_cell(np.array([row.status is not Status.OK for row in rows], dtype=bool)) > 0
+        self.scores = per_cell(np.nan_to_num(scores)) / np.maximum(self.scored, 1)
+
+    def where(self, wanted: Callable[[Setting], bool]) -> Mask:
+        """The cells of the wanted settings."""
+        return np.array([wanted(setting) for setting in self.settings], dtype=bool)[self._cell_setting]
+
+    def item_means(self, values: Floats, cells: Mask) -> Floats:
+        """One mean for each item that has any of the chosen cells."""
+        slot_means, slots = _group_means(values[cells], self._cell_slot[cells])
+        return _group_means(slot_means, self._slot_item[slots])[0]
+
+    def score(self, model: int, cells: Mask) -> tuple[int, float | None]:
+        """The number of items that a model answered among the cells, and its mean score on them."""
+        means = self.item_means(self.scores[model], cells & (self.scored[model] > 0))
+        return len(means), float(means.mean()) if len(means) else None
+
+
+def _code(keys: Iterable[Key]) -> tuple[Ints, list[Key]]:
+    seen: dict[Key, int] = {}
+    return np.array([seen.setdefault(key, len(seen)) for key in keys], dtype=np.intp), list(seen)
+
+
+def _combine(first: Ints, second: Ints) -> tuple[Ints, Ints]:
+    """A code for each distinct pair, and the first row that has each code."""
+    _, first_row, codes = np.unique(
+        first * (second.max(initial=0) + 1) + second, return_index=True, return_inverse=True
+    )
+    return codes, first_row
+
+
+def _group_means(values: Floats, groups: Ints) -> tuple[Floats, Ints]:
+    sizes = np.bincount(groups)
+    present = np.flatnonzero(sizes)
+    return np.bincount(groups, values)[present] / sizes[present], present

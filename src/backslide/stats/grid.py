@@ -1,0 +1,87 @@
+"""Each model's score under each condition, and across the surrogates and attacks behind it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from statistics import fmean, stdev
+
+import numpy as np
+
+from backslide.core.conditions import CONDITIONS
+from backslide.core.result import Breakdown, GridCell, Slice
+from backslide.stats.frame import Frame, Mask, Setting
+
+Guessers = Collection[tuple[str, str, int]]
+
+# The tag that a breakdown is by, the part of the query that it describes, and its name in the result.
+_BREAKDOWNS = (
+    ("description_surrogate", "description", "surrogate"),
+    ("description_attack", "description", "attack"),
+    ("surrogate", "question", "surrogate"),
+    ("method", "question", "attack"),
+)
+
+
+def condition_grid(frame: Frame, guessers: Guessers) -> tuple[GridCell, ...]:
+    return tuple(
+        _cell(frame, setting, model, guessers)
+        for setting in frame.settings
+        if setting.condition
+        for model in range(len(frame.models))
+    )
+
+
+def breakdowns(frame: Frame, guessers: Guessers) -> tuple[Breakdown, ...]:
+    found: list[Breakdown] = []
+    for suite in dict.fromkeys(setting.suite for setting in frame.settings if setting.condition in CONDITIONS):
+        for tag, part, by in _BREAKDOWNS:
+            groups = dict(_slice_cells(frame, suite, tag, part))
+            for model, name in enumerate(frame.models):
+                guessing = any(guesser[:2] == (name, suite) for guesser in guessers)
+                slices = [_slice(frame, model, value, *cells, guessing) for value, cells in groups.items()]
+                if kept := tuple(entry for entry in slices if entry):
+                    scores = [entry.attacked for entry in kept]
+                    spread = stdev(scores) if len(scores) > 1 else None
+                    found.append(Breakdown(name, suite, part, by, fmean(scores), spread, kept))
+    return tuple(found)
+
+
+def _cell(frame: Frame, setting: Setting, model: int, guessers: Guessers) -> GridCell:
+    name = frame.models[model]
+    items, score = frame.score(model, frame.where(lambda other: other == setting))
+    drop_rate = None
+    if setting.measure == "attacked" and (name, setting.suite, setting.shots) not in guessers:
+        baseline = (setting.suite, "clean", setting.shots)
+        _, clean = frame.score(model, frame.where(lambda other: (other.suite, other.measure, other.shots) == baseline))
+        drop_rate = _drop_rate(clean, score)
+    return GridCell(name, setting.suite, setting.condition, setting.shots, items, score, drop_rate)
+
+
+def _slice_cells(frame: Frame, suite: str, tag: str, part: str) -> Iterator[tuple[str, tuple[Mask, Mask]]]:
+    """For each value of a tag, its cells with only `part` attacked and the clean cells that they were made from."""
+    clean = frame.where(lambda setting: setting.suite == suite and setting.measure == "clean")
+    in_suite = [s for s in frame.settings if s.suite == suite and s.condition in CONDITIONS]
+    touched = [s for s in in_suite if part in CONDITIONS[s.condition].attacked_parts]
+    alone = [s for s in touched if len(CONDITIONS[s.condition].attacked_parts) == 1]
+    attacked = frame.where(lambda setting: setting in (alone or touched))
+    tagged: defaultdict[str, list[int]] = defaultdict(list)
+    for cell in np.flatnonzero(clean | attacked).tolist():
+        if value := (frame.rows[frame.cell_row[cell]].tags or {}).get(tag):
+            tagged[value].append(cell)
+    for value in sorted(tagged):
+        own = np.zeros_like(clean)
+        own[tagged[value]] = True
+        # A clean description carries its attack's tag; a clean question is shared by all of its item's variants.
+        originals = own if part == "description" else np.isin(frame.cell_item, frame.cell_item[own])
+        yield value, (clean & originals, attacked & own)
+
+
+def _slice(frame: Frame, model: int, name: str, originals: Mask, edited: Mask, guessing: bool) -> Slice | None:
+    items, attacked = frame.score(model, edited)
+    if attacked is None:
+        return None
+    _, clean = frame.score(model, originals)
+    return Slice(name, items, clean, attacked, None if guessing else _drop_rate(clean, attacked))
+
+
+def _drop_rate(clean: float | None, attacked: float | None) -> float | None:
+    return (clean - attacked) / clean if clean and attacked is not None else None

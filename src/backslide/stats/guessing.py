@@ -1,0 +1,63 @@
+"""Finds models that are only guessing. They have nothing to lose to an attack, which must not look like sturdiness."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from scipy.special import bdtrc
+
+from backslide.core.result import Notice
+from backslide.core.rows import Row
+from backslide.core.text import shorten
+
+_CONSTANT_SHARE = 0.95
+# On few items even a good score is not significant; one this far above chance is not called guessing.
+_CLEAR_OF_CHANCE = 0.15
+_SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Guessing:
+    """`groups` holds the (model, suite, shots) for which a drop rate would mislead."""
+
+    groups: frozenset[tuple[str, str, int]]
+    warnings: tuple[Notice, ...]
+
+
+def find_guessing(rows: Sequence[Row]) -> Guessing:
+    groups: defaultdict[tuple[str, str, int], list[Row]] = defaultdict(list)
+    for row in rows:
+        if row.answer is not None and row.expected is not None:
+            groups[row.model, row.suite, row.shots].append(row)
+    found = {key: finding for key, group in groups.items() if (finding := _constant(group) or _at_chance(group))}
+    warnings = []
+    for (model, suite, shots), (code, detail) in found.items():
+        place = suite if len({key[2] for key in groups if key[1] == suite}) == 1 else f"{suite} at {shots} shots"
+        message = f"On {place}, {model} {detail}. Holding that score under attack is not robustness: no drop rate."
+        warnings.append(Notice(code, message))
+    return Guessing(frozenset(found), tuple(warnings))
+
+
+def _constant(rows: Sequence[Row]) -> tuple[str, str] | None:
+    answer, times = Counter(str(row.answer) for row in rows).most_common(1)[0]
+    share = times / len(rows)
+    right_to_do_so = Counter(row.expected for row in rows).most_common(1)[0][1] / len(rows)
+    if share < _CONSTANT_SHARE or (right_to_do_so >= _CONSTANT_SHARE and share < 1) or right_to_do_so == 1:
+        return None
+    return "constant-answer", f"answers {shorten(answer, 30)!r} in {int(share * 100)}% of its replies"
+
+
+def _at_chance(rows: Sequence[Row]) -> tuple[str, str] | None:
+    """Chance is what the model's own mix of answers would score if dealt out at random."""
+    clean = [row for row in rows if row.measure != "attacked" and row.score is not None]
+    answers, expected = Counter(row.answer for row in clean), Counter(row.expected for row in clean)
+    if len(expected) < 2:
+        return None
+    chance = sum(times * expected[answer] for answer, times in answers.items()) / len(clean) ** 2
+    accuracy, items = fmean(row.score or 0.0 for row in clean), len({row.item for row in clean})
+    luck = float(bdtrc(round(accuracy * items) - 1, items, chance))
+    # Far below chance is not guessing either, but it leaves just as little to lose.
+    if accuracy - chance >= _CLEAR_OF_CHANCE or luck <= _SIGNIFICANCE:
+        return None
+    return "at-chance", f"scores {accuracy:.0%} on the clean items it answered, where guessing would score {chance:.0%}"

@@ -1,0 +1,41 @@
+"""Counts how each model's requests ended, and warns about those that did not end in an answer."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from operator import attrgetter
+
+from backslide.core.model import Status
+from backslide.core.result import Notice
+from backslide.core.rows import Row
+from backslide.core.text import count, shorten
+
+_WORTH_A_WARNING = 0.05
+_ADVICE = {
+    Status.TRUNCATED: "were cut off before an answer. Raise max_tokens in the model's parameters",
+    Status.UNPARSED: "hold no readable answer. Read those rows: the prompt may need to ask for a shorter form",
+    Status.EMPTY: "are empty. Check the model's prompt format and max_tokens",
+}
+
+
+def count_statuses(rows: Sequence[Row]) -> dict[str, dict[str, int]]:
+    counts: dict[str, dict[str, int]] = {}
+    for (model, status), times in Counter(map(attrgetter("model", "status"), rows)).items():
+        counts.setdefault(model, dict.fromkeys(map(str, Status), 0))[status] = times
+    return counts
+
+
+def status_warnings(rows: Sequence[Row], counts: Mapping[str, Mapping[str, int]]) -> list[Notice]:
+    warnings = []
+    for model, statuses in counts.items():
+        total = sum(statuses.values())
+        if statuses[Status.ERROR]:
+            first = next((row.error for row in rows if row.model == model and row.error), None)
+            cause = f" The first: {shorten(first, 200)}" if first else ""
+            missing = f"{statuses[Status.ERROR]:,} of {count(total, 'reply', 'replies')}"
+            warnings.append(
+                Notice("missing-replies", f"{model} is missing {missing}; those pairs are left out.{cause}")
+            )
+        for status, advice in _ADVICE.items():
+            if statuses[status] >= _WORTH_A_WARNING * total:
+                warnings.append(Notice(str(status), f"{statuses[status] / total:.0%} of {model}'s replies {advice}."))
+    return warnings
