@@ -1,0 +1,67 @@
+"""Opens the SQLite file and brings its schema up to date."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_data_path
+
+from backslide.core.errors import BackslideError
+
+MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
+_BUSY_SECONDS = 120
+
+
+def home() -> Path:
+    return Path(os.environ.get("BACKSLIDE_HOME") or user_data_path("backslide")).expanduser()
+
+
+@contextmanager
+def open_ledger() -> Iterator[sqlite3.Connection]:
+    """The ledger, which several processes may use at once. `with connection:` makes a transaction."""
+    path = home() / "ledger.sqlite"
+    try:
+        with closing(_connect(path)) as connection:
+            yield connection
+    except sqlite3.Error as error:
+        raise _unusable(path, error) from error
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Switching to WAL does not wait for other writers, so two first runs have to take turns.
+        with FileLock(path.with_suffix(".lock")):
+            connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level="IMMEDIATE")
+            try:
+                _migrate(connection, path)
+            except BaseException:
+                connection.close()
+                raise
+    except OSError as error:
+        raise _unusable(path, error) from error
+    return connection
+
+
+def _migrate(connection: sqlite3.Connection, path: Path) -> None:
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if version > len(MIGRATIONS):
+        raise BackslideError(
+            f"The ledger {path} was written by a newer backslide (format {version}; this one reads up to "
+            f"{len(MIGRATIONS)}). Upgrade backslide, or set BACKSLIDE_HOME to another folder."
+        )
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA synchronous = NORMAL")
+    for number, migration in enumerate(MIGRATIONS[version:], start=version + 1):
+        script = migration.read_text(encoding="utf-8")
+        connection.executescript(f"BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {number};\nCOMMIT;")
+
+
+def _unusable(path: Path, error: Exception) -> BackslideError:
+    return BackslideError(
+        f"Cannot use the ledger {path}: {error}. Check that its disk is local, writable and not full, "
+        "or set BACKSLIDE_HOME to another folder."
+    )

@@ -1,0 +1,112 @@
+"""The history of runs: starting or resuming one, storing its result, and reading it back."""
+
+import json
+import secrets
+import sqlite3
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
+from datetime import UTC, datetime, timedelta
+from operator import attrgetter
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
+
+from backslide.core.errors import UsageError
+from backslide.core.result import Result, Run
+from backslide.core.rows import ROW_FIELDS, Row
+from backslide.ledger.database import home
+
+# A model with no fingerprint may have changed unseen, and that grows likelier with time.
+RESUMABLE_FOR = timedelta(days=7)
+_ROWS_PER_PART = 5000
+
+
+@contextmanager
+def start_run(ledger: sqlite3.Connection, command: str, plan: str, models: Sequence[str]) -> Iterator[Run]:
+    """Resume the unfinished run with this plan, or start a new one.
+
+    A run holds a file lock while it is alive, which tells one that was killed from one that is still going.
+    """
+    now = datetime.now(UTC).replace(microsecond=0)
+    recent = (now - RESUMABLE_FOR).isoformat()
+    fresh = Run(f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}", command, tuple(models), now.isoformat())
+    for run in [*_select(ledger, "WHERE plan = ? AND NOT finished AND started > ?", plan, recent), fresh]:
+        lock = FileLock(home() / "running" / f"{run.id}.lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            continue
+        try:
+            with ledger:
+                ledger.execute(
+                    "INSERT OR IGNORE INTO runs (id, command, plan, models, started) VALUES (?, ?, ?, ?, ?)",
+                    (run.id, command, plan, json.dumps(list(models)), run.started),
+                )
+            yield run
+        finally:
+            lock.release()
+            with suppress(OSError):
+                (home() / "running" / f"{run.id}.lock").unlink()
+        return
+
+
+def store_result(ledger: sqlite3.Connection, result: Result) -> None:
+    """An incomplete result is stored too, and its run stays open to be resumed."""
+    starts = range(0, len(result.rows), _ROWS_PER_PART)
+    parts = [(result.run, start, _pack(result.rows[start : start + _ROWS_PER_PART])) for start in starts]
+    with ledger:
+        ledger.execute(
+            "UPDATE runs SET finished = ?, verdict = ?, result = ? WHERE id = ?",
+            (result.complete, str(result.verdict), json.dumps(result.to_dict()), result.run),
+        )
+        ledger.execute("DELETE FROM run_rows WHERE run = ?", (result.run,))
+        ledger.executemany("INSERT INTO run_rows VALUES (?, ?, ?)", parts)
+        if result.complete:
+            ledger.execute("DELETE FROM replies WHERE run = ?", (result.run,))
+
+
+def list_runs(ledger: sqlite3.Connection) -> list[Run]:
+    """Newest first."""
+    return _select(ledger, "")
+
+
+def load_result(ledger: sqlite3.Connection, name: str) -> Result:
+    """`name` is a run's id, the start or end of one, or `last`."""
+    run = _find(list_runs(ledger), name)
+    (stored,) = ledger.execute("SELECT result FROM runs WHERE id = ?", (run.id,)).fetchone()
+    if stored is None:
+        raise UsageError(f"Run {run.id} has not finished. Repeat its command to resume it.")
+    parts = ledger.execute("SELECT rows FROM run_rows WHERE run = ? ORDER BY part", (run.id,))
+    rows = [row for (part,) in parts for row in _unpack(part)]
+    return replace(TypeAdapter(Result).validate_python(json.loads(stored)), rows=rows)
+
+
+def _find(runs: Sequence[Run], name: str) -> Run:
+    if name == "last":
+        matches = [run for run in runs if run.verdict][:1]
+    else:
+        matches = [run for run in runs if run.id.startswith(name) or run.id.endswith(name)]
+    if len(matches) != 1:
+        problem = f"{len(matches)} runs match {name!r}" if matches else f"There is no run {name!r} in {home()}"
+        raise UsageError(f"{problem}. See 'backslide runs' for their ids.")
+    return matches[0]
+
+
+def _select(ledger: sqlite3.Connection, where: str, *values: str) -> list[Run]:
+    query = f"SELECT id, command, models, started, finished, verdict FROM runs {where} ORDER BY rowid DESC"
+    return [
+        Run(run, command, tuple(json.loads(models)), started, bool(finished), verdict)
+        for run, command, models, started, finished, verdict in ledger.execute(query, values)
+    ]
+
+
+def _pack(rows: Sequence[Row]) -> bytes:
+    columns = {name: list(map(attrgetter(name), rows)) for name in ROW_FIELDS}
+    return zlib.compress(json.dumps(columns, default=asdict).encode(), level=1)
+
+
+def _unpack(part: bytes) -> list[Row]:
+    columns = json.loads(zlib.decompress(part))
+    return [Row.from_dict(dict(zip(columns, values, strict=True))) for values in zip(*columns.values(), strict=True)]
