@@ -1,0 +1,111 @@
+"""`python/package.module:function`: a user's own function as a model."""
+
+import asyncio
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout, suppress
+from importlib import import_module
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from backslide.core.errors import UsageError, suggest
+from backslide.core.model import Profile, Reply, Request, Status
+from backslide.core.secrets import redact
+from backslide.core.text import shorten
+from backslide.models.settings import ModelSettings
+
+Function = Callable[..., Any]
+
+
+def import_function(name: str) -> Function:
+    """The function called `package.module:function`. The current folder is searched first, as `python -m` does."""
+    module_name, _, attribute = name.partition(":")
+    if not module_name or not attribute:
+        raise UsageError(f"'python/{name}' names no function. Write it as python/package.module:function.")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))
+    try:
+        with redirect_stdout(sys.stderr):
+            module = import_module(module_name.removesuffix(".py").replace("/", "."))
+    except (Exception, SystemExit) as error:
+        raise UsageError(
+            f"Cannot import {module_name!r} for 'python/{name}' ({_describe(error)}). "
+            "Run from the folder that holds it, or set PYTHONPATH, and check that it imports."
+        ) from error
+    try:
+        function: Function = attrgetter(attribute)(module)
+    except AttributeError as error:
+        known = [entry for entry, value in vars(module).items() if callable(value) and not entry.startswith("_")]
+        raise UsageError(f"Module {module_name!r} has no {attribute!r}. {suggest(attribute, known)}") from error
+    if not callable(function):
+        raise UsageError(f"'python/{name}' is not a function. Name one that takes the messages and returns text.")
+    return function
+
+
+def function_name(function: Function) -> str:
+    named = function if hasattr(function, "__qualname__") else type(function)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+class FunctionModel:
+    """Calls the function with a list of `{"role", "content"}` messages, and any parameters as keyword arguments."""
+
+    def __init__(self, name: str, settings: ModelSettings, function: Function | None = None) -> None:
+        # Closures from one factory share a name and a file, so a version alone cannot tell them apart.
+        has_own_name = function is None or (inspect.isfunction(function) and "<" not in function.__qualname__)
+        self._function = function or import_function(name)
+        self._parameters = settings.parameters
+        self._check_signature(name)
+        version = settings.version if settings.version is not None else getattr(self._function, "version", None)
+        file = getattr(sys.modules.get(name.partition(":")[0]), "__file__", None)
+        identity = {"model": f"python/{name}", "file": file, "parameters": self._parameters}
+        if version is not None:
+            identity["version"] = str(version)
+        elif file:
+            # Not a fingerprint, but enough to stop a run from resuming across an edit of the function itself.
+            with suppress(OSError):
+                identity["source"] = hashlib.sha256(Path(file).read_bytes()).hexdigest()[:16]
+        self.profile = Profile(identity, fingerprinted=version is not None and has_own_name)
+
+    def check(self, requests: Sequence[Request]) -> None:
+        """A function's limits are not known in advance."""
+
+    def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        # Standard output is for results, so whatever the function prints goes beside the progress.
+        with redirect_stdout(sys.stderr):
+            return [self._call(request) for request in requests]
+
+    def score(self, requests: Sequence[Request]) -> list[Reply]:
+        raise UsageError("A python/ model gives no label probabilities. Use --scoring generate.")
+
+    def close(self) -> None:
+        """Nothing was loaded."""
+
+    def _call(self, request: Request) -> Reply:
+        try:
+            text = self._function([message.to_dict() for message in request.messages], **self._parameters)
+            if inspect.iscoroutine(text):
+                text = asyncio.run(text)
+        except (Exception, SystemExit) as error:
+            return Reply(status=Status.ERROR, error=_describe(error))
+        if text is not None and not isinstance(text, str):
+            return Reply(status=Status.ERROR, error=f"The function returned a {type(text).__name__}; return a str.")
+        return Reply(text or "")
+
+    def _check_signature(self, name: str) -> None:
+        try:
+            inspect.signature(self._function).bind([], **self._parameters)
+        except TypeError as error:
+            raise UsageError(
+                f"'python/{name}' cannot be called with the messages and its parameters ({error}). "
+                "Make it take the list of messages, then each configured parameter by name."
+            ) from error
+        except ValueError:
+            return  # Some built-in functions have no signature to check.
+
+
+def _describe(error: BaseException) -> str:
+    return shorten(redact(f"{type(error).__name__}: {error}"), 500)

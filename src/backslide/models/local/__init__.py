@@ -1,0 +1,1 @@
+"""Transformers models on this machine. Only `model` and `checkpoint` can be imported without torch."""

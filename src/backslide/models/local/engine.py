@@ -1,0 +1,148 @@
+"""A checkpoint at work: its tokenizer, loaded at once, and its weights, loaded on first use."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import torch
+import transformers
+
+from backslide.core.errors import BackslideError, UsageError
+from backslide.core.model import Reply, Request, Status
+from backslide.core.secrets import redact
+from backslide.core.text import shorten
+from backslide.models.local.checkpoint import Checkpoint
+from backslide.models.local.generation import Decoding, generate_batch
+from backslide.models.local.padded import length_sorted
+from backslide.models.local.prompts import Prompter
+from backslide.models.local.scorer import Scorer
+
+DEFAULT_MAX_TOKENS = 256
+_GENERATION_BUDGET = 8192
+_NOT_A_NUMBER = "The model's scores are not finite. Try 'dtype: float32', and check that the checkpoint is sound."
+
+
+class Engine:
+    def __init__(
+        self,
+        name: str,
+        checkpoint: Checkpoint,
+        device: str,
+        dtype: str,
+        *,
+        chat: bool | None,
+        temperature: float,
+        top_p: float,
+        max_tokens: int | None,
+    ) -> None:
+        self._name, self._checkpoint, self._device, self._dtype = name, checkpoint, device, dtype
+        self._temperature, self._top_p, self._max_tokens = temperature, top_p, max_tokens
+        with self._loading():
+            self._config = transformers.AutoConfig.from_pretrained(checkpoint.source, **self._pinned)
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.source, **self._pinned)
+        self._encoder_decoder = bool(self._config.is_encoder_decoder)
+        self._prompter = Prompter(self._tokenizer, encoder_decoder=self._encoder_decoder, chat=chat)
+        # Models with relative or no positions, such as T5, have no hard limit.
+        self._context: float = getattr(self._config.get_text_config(), "max_position_embeddings", None) or math.inf
+
+    def check(self, requests: Sequence[Request]) -> None:
+        """Prompts are never cut: one that does not fit is an error."""
+        for request in requests:
+            if request.labels:
+                query = self._prompter.for_labels(request).query
+                length, reply = len(query.context), max(map(len, query.endings)) - 1
+            else:
+                length = len(self._prompter.encode([self._prompter.text(request.messages)])[0])
+                reply = self._max_tokens or 1
+            if not length:
+                raise UsageError(f"{self._name} makes no tokens of a prompt. Check that its tokenizer was saved.")
+            if length + (0 if self._encoder_decoder else reply) > self._context:
+                raise UsageError(
+                    f"{self._name} holds {self._context:,} tokens, but a prompt has {length:,} and its reply needs "
+                    f"{max(reply, 1):,} (it ends {shorten(request.text[-60:])!r}). Prompts are never cut: "
+                    "use fewer --shots, a lower max_tokens or shorter items."
+                )
+
+    def score(self, requests: Sequence[Request]) -> list[Reply]:
+        prompts = [self._prompter.for_labels(request) for request in requests]
+        replies = []
+        all_shares = self._scorer.shares([prompt.query for prompt in prompts])
+        for request, prompt, shares in zip(requests, prompts, all_shares, strict=True):
+            if all(map(math.isfinite, shares)):
+                probabilities = dict(zip(prompt.continuations, shares, strict=True))
+                best = request.labels[shares.index(max(shares))]
+                replies.append(Reply(best, prompt=prompt.text, probabilities=probabilities))
+            else:
+                replies.append(Reply(status=Status.ERROR, error=_NOT_A_NUMBER))
+        return replies
+
+    def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        texts = [self._prompter.text(request.messages) for request in requests]
+        prompts = self._prompter.encode(texts)
+        wanted = self._max_tokens or DEFAULT_MAX_TOKENS
+        one_paragraph = not self._prompter.chat and not self._encoder_decoder
+        room = [int(min(wanted, self._context - (1 if self._encoder_decoder else len(p)))) for p in prompts]
+        replies: dict[int, Reply] = {}
+        # A prompt near the end of the context has less room, and must not shorten the replies batched with it.
+        for limit in sorted(set(room)):
+            group = [index for index, own in enumerate(room) if own == limit]
+            decoding = Decoding(limit, self._temperature, self._top_p, one_paragraph)
+            for batch in length_sorted([len(prompts[i]) + limit for i in group], _GENERATION_BUDGET, padding=0.3):
+                indices = [group[position] for position in batch]
+                tokens, seeds = [prompts[i] for i in indices], [requests[i].own_seed for i in indices]
+                written = generate_batch(self._network, self._tokenizer, tokens, seeds, decoding)
+                for index, (text, ended) in zip(indices, written, strict=True):
+                    # Where the template opens the think block, the reply must still show that it is one.
+                    opened = "<think>" if texts[index].rstrip().endswith("<think>") else ""
+                    replies[index] = Reply(opened + text, Status.OK if ended else Status.TRUNCATED, texts[index])
+        return [replies[index] for index in range(len(requests))]
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self._network)
+
+    @cached_property
+    def _network(self) -> Any:
+        kind = transformers.AutoModelForSeq2SeqLM if self._encoder_decoder else transformers.AutoModelForCausalLM
+        # A quantised checkpoint cannot be moved once it is loaded.
+        placement = {"device_map": self._device} if "quantization_config" in self._checkpoint.config else {}
+        with self._loading():
+            network, report = kind.from_pretrained(
+                self._checkpoint.source,
+                dtype=getattr(torch, self._dtype),
+                output_loading_info=True,
+                **placement,
+                **self._pinned,
+            )
+        if missing := sorted(report["missing_keys"]):
+            raise UsageError(
+                f"{self._name} has no weights for {missing[0]!r}, so part of it would be random. "
+                "Name a complete causal or encoder-decoder language model."
+            )
+        return (network if placement else network.to(self._device)).eval()
+
+    @property
+    def _pinned(self) -> dict[str, Any]:
+        return {"revision": self._checkpoint.revision, "trust_remote_code": False}
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        logging = transformers.utils.logging
+        verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        try:
+            yield
+        except Exception as error:  # Loading runs third-party code, which fails in many ways.
+            kind = UsageError if isinstance(error, ValueError) or self._checkpoint.fingerprint else BackslideError
+            raise kind(
+                f"Cannot load {self._name} ({shorten(redact(str(error)), 200)}). "
+                "Check that it is a complete causal or encoder-decoder model that transformers supports."
+            ) from error
+        finally:
+            logging.set_verbosity(verbosity)
+            if bars:
+                logging.enable_progress_bar()
+        self._checkpoint.ensure_unchanged()

@@ -1,0 +1,104 @@
+"""`hf/NAME`: a transformers model from the hub or a folder. Torch is imported only when a reply has to be computed."""
+
+import gc
+import re
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.metadata import PackageNotFoundError, version
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from backslide.core.errors import UsageError, missing_extra
+from backslide.core.model import Profile, Reply, Request
+from backslide.core.yaml_files import validate
+from backslide.models.local.checkpoint import find_checkpoint
+from backslide.models.settings import ModelSettings
+
+if TYPE_CHECKING:
+    from backslide.models.local.engine import Engine
+
+# Raise this when a change to prompts, scoring or generation makes stored replies out of date.
+_ENGINE_REVISION = 1
+_BATCH_ON_CPU = 96
+_BATCH_ON_GPU = 512
+
+
+class Sampling(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    temperature: float = Field(default=0.0, ge=0)
+    top_p: float = Field(default=1.0, gt=0, le=1)
+    max_tokens: int | None = Field(default=None, gt=0)
+
+
+class LocalModel:
+    def __init__(self, name: str, settings: ModelSettings) -> None:
+        try:
+            torch_version, transformers_version = version("torch"), version("transformers")
+        except PackageNotFoundError as error:
+            raise missing_extra(f"'hf/{name}'", "local") from error
+        self._name = f"hf/{name}"
+        self._chat = settings.chat
+        self._sampling = validate(Sampling, settings.parameters, f"the parameters of {self._name}")
+        self._checkpoint = find_checkpoint(name, settings.revision)
+        self._device = _choose_device(settings.device, torch_version)
+        config = self._checkpoint.config
+        quantisation = config.get("quantization_config")
+        self._dtype: str = settings.dtype
+        if self._dtype == "auto":
+            own = config.get("dtype") or config.get("torch_dtype") or "float32"
+            self._dtype = "float32" if self._device == "cpu" and not quantisation else own
+        batch_size = _BATCH_ON_CPU if self._device == "cpu" else _BATCH_ON_GPU
+        identity = {
+            "model": self._name,
+            **self._checkpoint.identity,
+            "device": self._device.partition(":")[0],
+            "dtype": self._dtype,
+            "quantisation": quantisation.get("quant_method", "unnamed") if quantisation else None,
+            "chat": self._chat,
+            "parameters": self._sampling.model_dump(exclude_defaults=True),
+            "batch_size": batch_size,
+            "transformers": transformers_version,
+            "engine": _ENGINE_REVISION,
+        }
+        self.profile = Profile(identity, fingerprinted=True, scores_labels=True, batch_size=batch_size)
+
+    def check(self, requests: Sequence[Request]) -> None:
+        self._engine.check(requests)
+
+    def generate(self, requests: Sequence[Request]) -> list[Reply]:
+        return self._engine.generate(requests)
+
+    def score(self, requests: Sequence[Request]) -> list[Reply]:
+        return self._engine.score(requests)
+
+    def close(self) -> None:
+        if self.__dict__.pop("_engine", None) is not None:
+            gc.collect()
+            if self._device.startswith("cuda"):
+                sys.modules["torch"].cuda.empty_cache()
+
+    @cached_property
+    def _engine(self) -> "Engine":
+        from backslide.models.local.engine import Engine
+
+        sampling = self._sampling.model_dump()
+        return Engine(self._name, self._checkpoint, self._device, self._dtype, chat=self._chat, **sampling)
+
+
+def _choose_device(wanted: str, torch_version: str) -> str:
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", wanted):
+        raise UsageError(f"Unknown device {wanted!r}. Choose from: auto, cpu, cuda, cuda:N, mps.")
+    # Importing torch takes seconds, which a run that is answered from the ledger should not pay.
+    if wanted == "cpu" or (wanted == "auto" and torch_version.endswith("+cpu")):
+        return "cpu"
+    import torch
+
+    available = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    available = (["cuda"] if available else []) + available + (["mps"] if torch.backends.mps.is_available() else [])
+    available.append("cpu")
+    if wanted != "auto" and wanted not in available:
+        raise UsageError(f"The device {wanted!r} is not available. Choose from: auto, {', '.join(available)}.")
+    return available[0] if wanted == "auto" else wanted

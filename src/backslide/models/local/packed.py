@@ -1,0 +1,88 @@
+"""Scores labels with each distinct token prefix computed once, and no padding."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from backslide.models.local.kv_cache import PathCache
+from backslide.models.local.prompts import LabelQuery
+from backslide.models.local.trie import Trie, build_trie
+
+Indices = NDArray[np.int64]
+
+
+@torch.inference_mode()
+def score_packed(network: Any, queries: Sequence[LabelQuery], pass_size: int) -> list[list[float]]:
+    """Each label's log-probability, up to a constant for each query."""
+    trie = build_trie([query.context + ending[:-1] for query in queries for ending in query.endings])
+    # A read is one label token, predicted at one node.
+    nodes: list[int] = []
+    targets: list[int] = []
+    sizes = []
+    for query in queries:
+        for ending in query.endings:
+            nodes += trie.paths[query.context + ending[:-1]][len(query.context) - 1 :]
+            targets += ending
+            sizes.append(len(ending))
+    # Labels of one token are all read at one node, where the softmax's denominator cancels.
+    vocabulary = np.unique(targets) if max(sizes) == 1 else None
+    with _output_rows(network, vocabulary) as narrowed:
+        columns = np.searchsorted(np.unique(targets), targets) if narrowed else np.array(targets)
+        values = _read(network, trie, np.array(nodes), columns, pass_size)
+    totals = iter(np.add.reduceat(values, np.cumsum([0, *sizes[:-1]])).tolist())
+    return [[next(totals) for _ in query.endings] for query in queries]
+
+
+def _read(network: Any, trie: Trie, nodes: Indices, columns: Indices, pass_size: int) -> NDArray[np.float64]:
+    def on_device(array: NDArray[Any]) -> torch.Tensor:
+        return torch.from_numpy(array).to(network.device)
+
+    values = np.zeros(len(nodes))
+    cache = PathCache(network)
+    cached = np.zeros(0, dtype=np.int64)
+    for new in np.array_split(np.arange(len(trie)), math.ceil(len(trie) / pass_size)):
+        keys = np.concatenate([cached, new])
+        visible = (keys[None, :] <= new[:, None]) & (new[:, None] < trie.ends[keys][None, :])
+        mask = torch.zeros(visible.shape, dtype=network.dtype, device=network.device)
+        mask.masked_fill_(on_device(~visible), torch.finfo(network.dtype).min)
+        reads = np.flatnonzero((nodes >= new[0]) & (nodes <= new[-1]))
+        # The first position is always kept, since not every model accepts an empty selection.
+        kept, line = np.unique(np.append(nodes[reads] - new[0], 0), return_inverse=True)
+        logits = network(
+            input_ids=on_device(trie.tokens[new])[None],
+            position_ids=on_device(trie.depths[new])[None],
+            attention_mask=mask[None, None],
+            logits_to_keep=on_device(kept),
+            **cache.arguments,
+        ).logits[0]
+        scores = logits.float().log_softmax(-1)[on_device(line[:-1]), on_device(columns[reads])]
+        values[reads] = scores.cpu().numpy()
+        # Only the ancestors of the next node can be attended to again.
+        alive = np.flatnonzero(trie.ends[keys] > new[-1] + 1)
+        cache.keep(on_device(alive))
+        cached = keys[alive]
+    return values
+
+
+@contextmanager
+def _output_rows(network: Any, tokens: Indices | None) -> Iterator[bool]:
+    """Narrows the output layer to some tokens. The model's own forward still scales or caps the logits."""
+    head = network.get_output_embeddings()
+    if tokens is None or type(head) is not torch.nn.Linear:
+        yield False
+        return
+    rows = torch.from_numpy(tokens).to(head.weight.device)
+    weight, bias = head.weight, head.bias
+    # Replacing the layer's parameters leaves a tied input embedding as it is.
+    head.weight = torch.nn.Parameter(weight[rows], requires_grad=False)
+    if bias is not None:
+        head.bias = torch.nn.Parameter(bias[rows], requires_grad=False)
+    try:
+        yield True
+    finally:
+        head.weight, head.bias = weight, bias

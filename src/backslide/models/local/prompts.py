@@ -1,0 +1,115 @@
+"""Messages to the exact text and tokens that a local model is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any
+
+from jinja2 import TemplateError
+
+from backslide.core.errors import UsageError
+from backslide.core.model import Message, Request
+from backslide.core.text import shared_length
+
+Tokens = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class LabelQuery:
+    """A prompt's tokens up to where its labels part ways, and each label's tokens from there.
+
+    What all the labels share cancels out of their shares, so it is context and need not be scored.
+    """
+
+    context: Tokens
+    endings: tuple[Tokens, ...]
+
+    @property
+    def length(self) -> int:
+        return len(self.context) + max(map(len, self.endings))
+
+
+@dataclass(frozen=True)
+class LabelPrompt:
+    text: str
+    continuations: tuple[str, ...]
+    query: LabelQuery
+
+
+class Prompter:
+    """Writes special tokens into the text itself, so that a stored prompt can be tokenised again exactly."""
+
+    def __init__(self, tokenizer: Any, *, encoder_decoder: bool, chat: bool | None = None) -> None:
+        self._tokenizer = tokenizer
+        self._encoder_decoder = encoder_decoder
+        self.chat = bool(tokenizer.chat_template) and chat is not False
+        self._opening, self._closing = self._special_text()
+
+    def text(self, messages: Sequence[Message], **template_options: bool) -> str:
+        if not self.chat:
+            body = "\n\n".join(message.content for message in messages).rstrip(" ")
+            opening = "" if body.startswith(self._opening.strip()) else self._opening
+            return opening + body + (self._closing if self._encoder_decoder else "")
+        try:
+            turns = [message.to_dict() for message in messages]
+            return str(
+                self._tokenizer.apply_chat_template(
+                    turns, tokenize=False, add_generation_prompt=True, **template_options
+                )
+            )
+        except TemplateError as error:
+            if len(messages) < 2 or messages[0].role != "system":
+                raise UsageError(f"The chat template rejects the prompt ({error}). Set 'chat: false'.") from error
+            # Some templates have no system turn.
+            merged = Message("user", f"{messages[0].content}\n\n{messages[1].content}")
+            return self.text([merged, *messages[2:]], **template_options)
+
+    def encode(self, texts: Sequence[str]) -> list[Tokens]:
+        # A lone surrogate cannot be encoded, and the tokenizer would reject the whole batch for it.
+        valid = [text.encode(errors="replace").decode() for text in texts]
+        return [tuple(ids) for ids in self._tokenizer(valid, add_special_tokens=False, verbose=False)["input_ids"]]
+
+    def for_labels(self, request: Request) -> LabelPrompt:
+        text = self.text(request.messages, enable_thinking=False)
+        if text.rstrip().endswith("<think>"):
+            raise UsageError("This model always thinks first, so its labels cannot be scored. Use --scoring generate.")
+        separator = "" if self.chat or self._encoder_decoder or text[-1:].isspace() else " "
+        prompt = self._label_prompt(text, [separator + label for label in request.labels])
+        if _one_starts_another(prompt.query.endings):
+            # "1" is always likelier than "10", which starts with it, unless each label is also made to end.
+            end = self._tokenizer.eos_token if self.chat or self._encoder_decoder else "\n"
+            prompt = self._label_prompt(text, [separator + label + (end or "\n") for label in request.labels])
+        if _one_starts_another(prompt.query.endings):
+            raise UsageError(
+                f"The tokenizer cannot tell the labels {', '.join(request.labels)} apart. "
+                "Choose other labels, or use --scoring generate."
+            )
+        return prompt
+
+    def _label_prompt(self, text: str, continuations: Sequence[str]) -> LabelPrompt:
+        if self._encoder_decoder:
+            context, *endings = self.encode([text, *continuations])
+            return LabelPrompt(text, tuple(continuations), LabelQuery(context, tuple(endings)))
+        # A prompt and a label tokenised apart can differ from the two tokenised together.
+        whole = self.encode([text + continuation for continuation in continuations])
+        shared = shared_length(min(whole), max(whole))
+        query = LabelQuery(whole[0][:shared], tuple(tokens[shared:] for tokens in whole))
+        return LabelPrompt(text, tuple(continuations), query)
+
+    def _special_text(self) -> tuple[str, str]:
+        """What the tokenizer puts before and after a text, as text."""
+        sample = "Hello"
+        wrapped, (bare,) = tuple(self._tokenizer(sample)["input_ids"]), self.encode([sample])
+        start = next((i for i in range(len(wrapped)) if wrapped[i : i + len(bare)] == bare), 0)
+        opening, closing = (
+            "".join(self._tokenizer.convert_ids_to_tokens(list(ids)))
+            for ids in (wrapped[:start], wrapped[start + len(bare) :])
+        )
+        # SentencePiece marks a word start at the beginning of a text, but not after a special token.
+        if opening and self.encode([opening + sample + closing]) != [wrapped]:
+            opening += " "
+        return opening, closing
+
+
+def _one_starts_another(endings: Sequence[Tokens]) -> bool:
+    return any(longer[: len(shorter)] == shorter for shorter, longer in permutations(endings, 2))

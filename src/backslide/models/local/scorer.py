@@ -1,0 +1,89 @@
+"""Chooses between packed and padded scoring for a loaded network."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from random import Random
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.special import log_softmax
+
+from backslide.models.local.packed import score_packed
+from backslide.models.local.padded import score_causal, score_encoder_decoder
+from backslide.models.local.prompts import LabelQuery, Tokens
+
+_PASS_ON_CPU = 320
+_PASS_ON_GPU = 2048
+_PADDED_BUDGET_IN_PASSES = 4
+_ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
+# Past any of these lengths, what a token sees depends on more than its ancestors and its position.
+_LENGTH_LIMITS = ("sliding_window", "window_size", "attention_chunk_size", "index_topk")
+_AGREEMENT_IN_FLOAT32 = 1e-3
+_AGREEMENT_IN_HALF = 0.25
+
+
+class Scorer:
+    def __init__(self, network: Any, pass_size: int | None = None) -> None:
+        self._network = network
+        self._pass_size = pass_size or (_PASS_ON_CPU if network.device.type == "cpu" else _PASS_ON_GPU)
+
+    def shares(self, queries: Sequence[LabelQuery]) -> list[list[float]]:
+        """Each label's share of the probability among its query's labels, with no length normalisation."""
+        short = [index for index, query in enumerate(queries) if query.length <= self.packs_up_to]
+        long = [index for index, query in enumerate(queries) if query.length > self.packs_up_to]
+        scores: dict[int, list[float]] = {}
+        if short:
+            scores.update(
+                zip(short, score_packed(self._network, [queries[i] for i in short], self._pass_size), strict=True)
+            )
+        if long:
+            scores.update(zip(long, self._padded([queries[i] for i in long]), strict=True))
+        return [np.exp(log_softmax(scores[index])).tolist() for index in range(len(queries))]
+
+    @cached_property
+    def packs_up_to(self) -> float:
+        """The longest query that can be packed: 0 for a model that cannot be packed at all."""
+        limit = _packing_limit(self._network)
+        return limit if limit and self._packing_agrees(limit) else 0
+
+    def _padded(self, queries: Sequence[LabelQuery]) -> list[list[float]]:
+        score = score_encoder_decoder if self._network.config.is_encoder_decoder else score_causal
+        return score(self._network, queries, self._pass_size * _PADDED_BUDGET_IN_PASSES)
+
+    def _packing_agrees(self, limit: float) -> bool:
+        """A config cannot show everything, so try a small branching trie, over two passes, against plain ones."""
+        vocabulary = range(self._network.get_input_embeddings().weight.shape[0])
+        random = Random(0)
+
+        def tokens(length: int) -> Tokens:
+            return tuple(random.sample(vocabulary, length))
+
+        stem, branch = tokens(3), int(min(6, limit - 5))
+        if branch < 1:
+            return False
+        single = tuple((token,) for token in tokens(3))
+        queries = [LabelQuery(stem + tokens(branch), single) for _ in range(3)]
+        tolerance = _AGREEMENT_IN_FLOAT32 if self._network.dtype == torch.float32 else _AGREEMENT_IN_HALF
+        try:
+            packed = score_packed(self._network, queries, pass_size=2 * branch + 2)
+        except Exception:  # Any failure means the same: this architecture does not take a tree mask.
+            return False
+        gap = log_softmax(packed, axis=1) - log_softmax(self._padded(queries), axis=1)
+        return bool(np.abs(gap).max() <= tolerance)
+
+
+def _packing_limit(network: Any) -> float:
+    config = network.config.get_text_config()
+    layers = set(getattr(config, "layer_types", None) or ())
+    recurrent = getattr(network, "_is_stateful", False) or not layers <= _ATTENTION_LAYERS
+    alibi = getattr(config, "alibi", False) or config.model_type in {"bloom", "mpt"}
+    if network.config.is_encoder_decoder or recurrent or alibi:
+        return 0
+    limits = [getattr(config, name, None) for name in _LENGTH_LIMITS]
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") == "longrope":
+        limits.append(rope.get("original_max_position_embeddings"))
+    if "local" in getattr(config, "attention_layers", ()):
+        return 0  # Its window is counted in cache slots, not in positions.
+    return min((limit for limit in limits if isinstance(limit, int) and limit > 0), default=float("inf"))

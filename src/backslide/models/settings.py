@@ -1,0 +1,31 @@
+"""What the config file can say about a model."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+
+class ModelSettings(BaseModel):
+    """A model under a short name."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    model: str = Field(description="provider/name, such as hf/google/flan-t5-base.")
+    system: str | None = Field(default=None, description="A system prompt, sent before every query.")
+    parameters: dict[str, Any] = Field(
+        default={}, description="Generation parameters, such as temperature and max_tokens."
+    )
+    version: str | int | None = Field(default=None, description="python/ only: replies are cached until this changes.")
+    revision: str | None = Field(default=None, description="hf/ only: a branch, tag or commit on the hub.")
+    device: str = Field(default="auto", description="hf/ only: auto, cpu, cuda, cuda:N or mps.")
+    dtype: Literal["auto", "float32", "float16", "bfloat16"] = Field(
+        default="auto", description="hf/ only: auto is float32 on a CPU, and the checkpoint's own precision on a GPU."
+    )
+    chat: bool | None = Field(default=None, description="hf/ only: false ignores the model's chat template.")
+
+    @field_validator("version", mode="before")
+    @classmethod
+    def _keep_every_digit(cls, version: object) -> object:
+        if isinstance(version, float):
+            raise ValueError("Put it in quotes, since YAML reads 1.1 and 1.10 as the same number")
+        return version if version is None else str(version)
