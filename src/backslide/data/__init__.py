@@ -1,0 +1,1 @@
+"""Files to items, through one tolerant table reader."""

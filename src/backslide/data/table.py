@@ -1,0 +1,70 @@
+"""Named columns of cells, whatever kind of file they came from."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from backslide.core.errors import UsageError
+from backslide.core.text import name_key
+
+
+@dataclass(frozen=True)
+class Table:
+    """A cell is text, None, or a JSON list or object. `places` holds each row's number, counted in `unit`s."""
+
+    source: str
+    header: tuple[str, ...]
+    columns: tuple[Sequence[Any], ...]
+    places: Sequence[int]
+    unit: str = "line"
+
+    @classmethod
+    def of_records(cls, source: str, records: Iterable[tuple[int, Any]], unit: str = "record") -> Self:
+        """From numbered JSON objects, whose keys may differ from one to the next."""
+        columns: dict[str, list[Any]] = {}
+        places: list[int] = []
+        for place, record in records:
+            if not isinstance(record, Mapping):
+                raise UsageError(f"{source}, {unit} {place} is not an object. Give each row named fields.")
+            for name, value in record.items():
+                if name not in columns:
+                    columns[name] = [None] * len(places)
+                columns[name].append(value)
+            places.append(place)
+            if len(record) < len(columns):
+                for name in columns.keys() - record.keys():
+                    columns[name].append(None)
+        return cls(source, tuple(columns), tuple(columns.values()), places, unit)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def place(self, row: int) -> str:
+        return f"{self.source}, {self.unit} {self.places[row]}"
+
+    def positions(self, name: str) -> list[int]:
+        """The columns with this header, in any case and spacing."""
+        return [index for index, header in enumerate(self.header) if name_key(header) == name_key(name)]
+
+    def has(self, *names: str) -> bool:
+        return all(self.positions(name) for name in names)
+
+    def cells(self, name: str) -> Sequence[Any]:
+        """A column that is absent reads as empty."""
+        found = self.positions(name)
+        return self.columns[found[0]] if found else [None] * len(self)
+
+    def records(self) -> Iterable[tuple[int, dict[str, Any]]]:
+        for place, *cells in zip(self.places, *self.columns, strict=True):
+            yield place, dict(zip(self.header, cells, strict=True))
+
+    def select(self, rows: Sequence[int]) -> Self:
+        columns = tuple([column[row] for row in rows] for column in self.columns)
+        return replace(self, columns=columns, places=[self.places[row] for row in rows])
+
+
+def as_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell.strip()
+    return "" if cell is None else json.dumps(cell, ensure_ascii=False, default=str)
