@@ -1,0 +1,1 @@
+"""Edits that make a text harder while keeping its meaning."""
