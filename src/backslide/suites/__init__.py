@@ -1,0 +1,1 @@
+"""Task files, starter data, and items to probes."""

@@ -1,0 +1,70 @@
+"""Which shots and conditions a suite is asked under."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from backslide.core.conditions import CONDITIONS, Condition
+from backslide.core.errors import UsageError
+from backslide.core.result import Notice
+from backslide.core.text import count
+from backslide.data.promptbench import DescriptionFile
+from backslide.suites.suite import Suite
+
+_DEFAULT_SHOTS = (0, 3)
+
+
+@dataclass(frozen=True)
+class Design:
+    """The user's choices. Where `shots` or `conditions` is None, each suite takes all that apply to it."""
+
+    shots: Sequence[int] | None = None
+    conditions: Sequence[str] | None = None
+    descriptions: Sequence[DescriptionFile] = ()
+    every_description: bool = False
+    limit: int | None = None
+    seed: int = 0
+
+
+def conditions_by_shots(suite: Suite, design: Design) -> tuple[dict[int, list[Condition]], list[Notice]]:
+    wants_demonstrations = (
+        suite.task.descriptions or suite.demonstrations or any(len(c) == 3 for c in design.conditions or ())
+    )
+    planned, warnings = {}, []
+    for shots in design.shots or (_DEFAULT_SHOTS if wants_demonstrations else (0,)):
+        possible = [condition for condition in CONDITIONS.values() if _applies(condition, suite, shots)]
+        chosen = [c for c in possible if design.conditions is None or c.name in design.conditions]
+        if chosen and shots > (available := _available_demonstrations(suite)):
+            problem = f"{suite.name} has {count(available, 'possible demonstration')}, too few for {shots} shots"
+            if design.shots:
+                raise UsageError(f"{problem}. Lower --shots, or add items.")
+            warnings.append(Notice("few-demonstrations", f"{problem}, so it is asked with none."))
+        elif chosen:
+            planned[shots] = chosen
+    if not planned:
+        raise _inapplicable(design.conditions or (), suite.name)
+    return planned, warnings
+
+
+def check_all_used(design: Design, used: set[str]) -> None:
+    if unused := [name for name in design.conditions or () if name not in used]:
+        raise _inapplicable(unused, "this run")
+
+
+def _applies(condition: Condition, suite: Suite, shots: int) -> bool:
+    if (condition.demonstrations is None) != (shots == 0) or (condition.description and not suite.task.descriptions):
+        return False
+    if suite.attacked_only:
+        return condition.question and (condition.demonstrations is not False or bool(suite.demonstrations))
+    return True
+
+
+def _available_demonstrations(suite: Suite) -> int:
+    keys = {item.key for item in suite.demonstrations or suite.items}
+    return len(keys) - any(item.key in keys for item in suite.items)
+
+
+def _inapplicable(conditions: Sequence[str], place: str) -> UsageError:
+    return UsageError(
+        f"The conditions {','.join(conditions)} do not apply to {place}. Two letters need --shots 0 and three "
+        "need more; a first A needs a task with a description; a last C needs clean questions."
+    )

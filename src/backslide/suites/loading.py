@@ -1,0 +1,103 @@
+"""`--suite`, `--data` and `--task` to suites."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from backslide.core.errors import UsageError, suggest
+from backslide.core.result import POOLED
+from backslide.core.text import name_key
+from backslide.data.columns import check_roles
+from backslide.data.items import ITEM_ROLES
+from backslide.data.sources import Source, read_sources
+from backslide.data.table import Table
+from backslide.suites.suite import Suite, build_suite
+from backslide.suites.task_files import STARTER_SUITES, Rows, TaskFile, built_in_name, is_path, load_task
+
+
+def load_suites(
+    names: Sequence[str], data: Sequence[Path], tasks: Sequence[str], columns: Mapping[str, str]
+) -> list[Suite]:
+    """A suite that has no data of its own serves as the task of `data`."""
+    if not data:
+        names, tasks = [*names, *tasks] or STARTER_SUITES, ()
+    files = {name: load_task(name) for name in names}
+    waiting = [name for name, file in files.items() if file.data is None]
+    if waiting and not data:
+        raise UsageError(
+            f"The task {waiting[0]!r} has no data of its own. Add --data PATH, or choose a suite that has: "
+            f"{', '.join(STARTER_SUITES)}."
+        )
+    suites = [_own_suite(file, file.data, columns) for file in files.values() if file.data is not None]
+    suites += _data_suites(list(dict.fromkeys(data)), list(dict.fromkeys([*tasks, *waiting])), columns)
+    check_roles(columns, [*ITEM_ROLES, *(field for suite in suites for field in suite.task.field_names)])
+    return _named_apart(suites)
+
+
+def _own_suite(file: TaskFile, data: Path | Rows, columns: Mapping[str, str]) -> Suite:
+    if file.built_in:
+        suite = build_suite(file.task.name, _source(file, data, {}), file.task, {})
+        return replace(suite, source="starter data (model-labelled)")
+    return _suite(file.task.name, _source(file, data, columns), file, columns)
+
+
+def _data_suites(paths: Sequence[Path], tasks: Sequence[str], columns: Mapping[str, str]) -> Iterator[Suite]:
+    fields = [field for task in tasks if is_path(task) for field in load_task(task).task.field_names]
+    found = [read_sources(path, [*columns.values(), *fields]) for path in paths]
+    names = [source.name for sources in found for source in sources]
+    chosen = {task: [name for name in names if _key(name) == _key(task)] for task in tasks}
+    # Tasks that pick no part of a file say what the plain tables are: one task for all, or one for each in order.
+    spare = [task for task in tasks if not chosen[task]] or [task for task in tasks if len(tasks) == 1]
+    tables = [
+        sources[0]
+        for sources in found
+        if len(sources) == 1 and not any(sources[0].name in own for own in chosen.values())
+    ]
+    plain = [source for source in tables if source.task is None] or tables
+    for task in tasks:
+        if not chosen[task] and not plain:
+            raise UsageError(f"The data has no task {task!r}. {suggest(task, names)}")
+    if plain and len(spare) > 1 and len(spare) != len(plain):
+        raise UsageError(
+            f"Cannot match the tasks {', '.join(spare)} to the data. Give one --task, or one for each table."
+        )
+    assigned = {id(source): spare[index % len(spare)] for index, source in enumerate(plain) if spare}
+    for sources in found:
+        picked = [source for source in sources if any(source.name in own for own in chosen.values())]
+        for source in picked or sources:
+            own_name = next((task for task, own in chosen.items() if source.name in own), None)
+            task_name = assigned.get(id(source)) or built_in_name(source.task or "") or built_in_name(own_name or "")
+            file = load_task(task_name) if task_name else None
+            yield _suite(file.task.name if file and id(source) in assigned else source.name, source, file, columns)
+
+
+def _key(name: str) -> str:
+    return name_key(name).replace("-", "")
+
+
+def _suite(name: str, source: Source, file: TaskFile | None, columns: Mapping[str, str]) -> Suite:
+    if file and file.demonstrations is not None:
+        source = replace(source, demonstrations=_source(file, file.demonstrations, columns).table)
+    return build_suite(name, source, file.task if file else None, columns)
+
+
+def _source(file: TaskFile, data: Path | Rows, columns: Mapping[str, str]) -> Source:
+    if not isinstance(data, Path):
+        return Source(file.task.name, Table.of_records(str(file.path), enumerate(data, start=1)))
+    sources = read_sources(data, [*columns.values(), *file.task.field_names])
+    matching = [source for source in sources if len(sources) == 1 or source.name == file.task.name]
+    if not matching:
+        remedy = suggest(file.task.name, [source.name for source in sources])
+        raise UsageError(f"{data} holds several tasks, and the 'name' in {file.path} is none of them. {remedy}")
+    return matching[0]
+
+
+def _named_apart(suites: Sequence[Suite]) -> list[Suite]:
+    taken = {POOLED}
+    named = []
+    for suite in suites:
+        candidates = (suite.name, *(f"{suite.name}-{number}" for number in range(2, len(suites) + 3)))
+        name = next(name for name in candidates if name not in taken)
+        taken.add(name)
+        named.append(replace(suite, name=name))
+    return named

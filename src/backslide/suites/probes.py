@@ -1,0 +1,145 @@
+"""Items to probes: the exact queries that every model is asked."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+
+from backslide.attacks.seeded import attack_fields
+from backslide.core.conditions import Condition
+from backslide.core.items import AttackedDescription, Item, Variant
+from backslide.core.result import Notice
+from backslide.core.rows import Edit
+from backslide.core.task import fill
+from backslide.core.text import digest, seeded
+from backslide.suites.demonstrations import draw_demonstrations
+from backslide.suites.descriptions import deal_seeded, deal_supplied, supplied_descriptions
+from backslide.suites.design import Design, conditions_by_shots
+from backslide.suites.suite import Suite
+
+# With one prompt for all items, a verdict is about that prompt: simulated false passes reached 28%.
+ITEMS_PER_PROMPT = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    item: Item
+    condition: Condition
+    shots: int
+    variant: str
+    prompt: str
+    question: str
+    edits: tuple[Edit, ...]
+    tags: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A suite's probes. `items` are those that were sampled, in their seeded order."""
+
+    suite: Suite
+    items: tuple[Item, ...]
+    probes: tuple[Probe, ...]
+    warnings: tuple[Notice, ...]
+
+
+def build_panel(suite: Suite, design: Design) -> Panel:
+    """Everything is drawn from the seed and the items' text, so a file's order changes nothing.
+
+    A larger limit asks the same as a smaller one, and more, unless descriptions are supplied.
+    """
+    planned, warnings = conditions_by_shots(suite, design)
+    writer = _Writer(suite, design.seed)
+    ordered, pool = writer.in_order(suite.items), writer.in_order(suite.demonstrations or suite.items)
+    items = ordered[: design.limit]
+    starts = range(0, len(items), ITEMS_PER_PROMPT)
+    probes: list[Probe] = []
+    for shots, conditions in planned.items():
+        supplied = supplied_descriptions(design.descriptions, suite.task, shots, every=design.every_description)
+        if design.descriptions and not supplied:
+            message = f"No --descriptions file covers {suite.name} at {shots} shots, so seeded edits attack it there."
+            warnings.append(Notice("seeded-descriptions", message))
+        dealt = (
+            deal_supplied(supplied, len(starts), design.seed)
+            if supplied
+            else deal_seeded(suite.task, len(starts), design.seed)
+        )
+        for start, descriptions in zip(starts, dealt, strict=True):
+            block = ordered[start : start + ITEMS_PER_PROMPT]
+            drawn = draw_demonstrations(pool, block, shots, seeded(design.seed, "demonstrations", start))
+            for item, demonstrations in zip(block[: len(items) - start], drawn, strict=False):
+                for condition in conditions:
+                    probes += writer.probes(item, condition, descriptions, demonstrations)
+    if len(suite.task.descriptions) == 1 and not design.descriptions:
+        message = f"{suite.name} has one description, so the verdict holds for that wording. List several to widen it."
+        warnings.append(Notice("fixed-prompt", message))
+    return Panel(suite, tuple(items), tuple(probes), (*suite.warnings, *warnings))
+
+
+class _Writer:
+    def __init__(self, suite: Suite, seed: int) -> None:
+        self._suite, self._task, self._seed = suite, suite.task, seed
+        self._seeded_variants: dict[str, Variant] = {}
+
+    def in_order(self, items: Sequence[Item]) -> list[Item]:
+        return sorted(items, key=lambda item: digest(self._seed, item.key))
+
+    def probes(
+        self,
+        item: Item,
+        condition: Condition,
+        descriptions: Sequence[AttackedDescription],
+        demonstrations: Sequence[Item],
+    ) -> Iterator[Probe]:
+        task = self._task
+        clean = task.question(item, item.fields)
+        shown = [
+            (
+                task.question(other, self._variants(other)[0].fields if condition.demonstrations else other.fields),
+                other.expected,
+            )
+            for other in demonstrations
+        ]
+        shown_edits = [
+            Edit("demonstrations", task.question(other, other.fields), text)
+            for other, (text, _) in zip(demonstrations, shown, strict=True)
+        ]
+        variants = self._variants(item) if condition.question else (Variant(item.fields),)
+        for (wording, description), (number, variant) in product(enumerate(descriptions), enumerate(variants)):
+            subject = item.tags.get("subject", "general knowledge")
+            original = _about(description.original, subject)
+            text = _about(description.attacked, subject) if condition.description else original
+            question = task.question(item, variant.fields)
+            edits = (Edit("description", original, text), *shown_edits, Edit("question", clean, question))
+            tags = {
+                **item.tags,
+                "description_attack": description.attack,
+                "description_surrogate": description.surrogate,
+                "method": variant.method,
+                "surrogate": variant.surrogate,
+            }
+            yield Probe(
+                item=item,
+                condition=condition,
+                shots=len(demonstrations),
+                variant=f"d{wording}q{number}",
+                prompt=task.prompt(text, shown, question),
+                question=clean,
+                edits=tuple(edit for edit in edits if edit.original != edit.attacked),
+                tags={name: value for name, value in tags.items() if value},
+            )
+
+    def _variants(self, item: Item) -> tuple[Variant, ...]:
+        if item.variants:
+            return item.variants
+        if self._suite.attacked_only:
+            return (Variant(item.fields),)
+        if item.key not in self._seeded_variants:
+            keep = (*self._task.labels_for(item), *item.choices, item.expected, *item.also_accepted)
+            self._seeded_variants[item.key] = attack_fields(item.fields, keep, seeded(self._seed, item.key))
+        return (self._seeded_variants[item.key],)
+
+
+@cache
+def _about(description: str, subject: str) -> str:
+    return fill(description, {"subject": subject})

@@ -1,0 +1,83 @@
+"""A task together with its items."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from backslide.core.items import Item
+from backslide.core.result import Notice
+from backslide.core.task import Task
+from backslide.core.text import digest
+from backslide.data.items import item_columns, read_choices, read_items
+from backslide.data.sources import Source
+from backslide.data.table import as_text
+from backslide.grading.answers import infer_labels, reference
+from backslide.suites.task_files import load_task
+
+
+@dataclass(frozen=True)
+class Suite:
+    """With no `demonstrations` of its own, a suite draws them from its other items."""
+
+    name: str
+    source: str
+    task: Task
+    items: tuple[Item, ...]
+    demonstrations: tuple[Item, ...] = ()
+    attacked_only: bool = False
+    warnings: tuple[Notice, ...] = ()
+
+    @property
+    def digest(self) -> str:
+        """The same for the same items, whatever their order or the file's format."""
+        return digest(
+            sorted(
+                digest(dict(item.fields), item.choices, item.expected, [dict(v.fields) for v in item.variants])
+                for item in self.items
+            )
+        )
+
+
+def build_suite(name: str, source: Source, task: Task | None, columns: Mapping[str, str]) -> Suite:
+    """With no task, the table's questions are sent as they are written."""
+    bare = task is None
+    task = _fitted(task, source, columns) if task else _bare_task(name, source, columns)
+    items, warnings = read_items(source.table, task, columns)
+    demonstrations = read_items(source.demonstrations, task, columns)[0] if source.demonstrations else []
+    if bare and not task.has_choices and (labels := infer_labels(item.expected for item in items)):
+        spellings = {as_text(cell) for cell in item_columns(source.table, (), columns).required("expected")}
+        task = replace(task, labels=labels, codes=_codes(spellings, labels))
+        if not any(item.also_accepted for item in items):
+            items, warnings = read_items(source.table, task, columns)
+        else:
+            task = replace(task, labels=(), codes={})
+    warnings += source.warnings
+    if source.attacked_only:
+        message = (
+            f"{name} has attacked text with no originals, so there is no clean measure and no drop rate. "
+            "AdvGLUE's annotated file has the originals."
+        )
+        warnings.append(Notice("attacked-only", message))
+    return Suite(
+        name, source.table.source, task, tuple(items), tuple(demonstrations), source.attacked_only, tuple(warnings)
+    )
+
+
+def _codes(spellings: set[str], labels: tuple[str, ...]) -> dict[str, str]:
+    """Decorated references, such as `(B)`, to the labels that they mean."""
+    by_case = {label.casefold(): label for label in labels}
+    return {text: by_case[bare] for text in spellings if (bare := reference(text).casefold()) in by_case}
+
+
+def _bare_task(name: str, source: Source, chosen: Mapping[str, str]) -> Task:
+    has_choices = any(read_choices(item_columns(source.table, (), chosen)))
+    return _fitted(load_task("multiple-choice").task if has_choices else Task(name), source, chosen)
+
+
+def _fitted(task: Task, source: Source, chosen: Mapping[str, str]) -> Task:
+    """The task, changed where the table has a context to show, or has a task's several fields already joined."""
+    columns = item_columns(source.table, task.field_names, chosen)
+    if len(task.field_names) > 1 and "input" in columns and not any(name in columns for name in task.field_names):
+        return replace(task, template="{input}\n{choices}" if task.has_choices else "{input}")
+    if task.field_names == ("input",) and "context" in columns:
+        return replace(task, template="{context}\n\n" + task.template)
+    return task

@@ -1,0 +1,89 @@
+"""Tasks written in YAML: the built-in ones and users' own."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, field_validator
+
+from backslide.core.errors import UsageError, suggest
+from backslide.core.task import Task
+from backslide.core.text import name_key
+from backslide.core.yaml_files import read_mapping, validate
+
+BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "tasks").glob("*.yaml"))}
+STARTER_SUITES = ("sentiment", "entailment", "multiple-choice")
+_NAMES = {**{name_key(name): name for name in BUILT_IN}, "mmlu": "multiple-choice", "mnlimm": "mnli"}
+
+Rows = list[dict[str, Any]]
+
+
+class _Schema(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str | None = None
+    descriptions: list[str] = []
+    template: str = "{input}"
+    labels: list[str] | dict[str, str] = []
+    data: str | Rows | None = None
+    demonstrations: str | Rows | None = None
+
+    @field_validator("descriptions", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return [value] if isinstance(value, str) else value
+
+
+@dataclass(frozen=True)
+class TaskFile:
+    """`data` and `demonstrations` are each a path, or rows written in the file itself."""
+
+    path: Path
+    task: Task
+    data: Path | Rows | None
+    demonstrations: Path | Rows | None
+
+    @property
+    def built_in(self) -> bool:
+        return self.path in BUILT_IN.values()
+
+
+def built_in_name(name: str) -> str | None:
+    return _NAMES.get(name_key(name).replace("-", ""))
+
+
+def is_path(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml"))
+
+
+def load_task(name: str) -> TaskFile:
+    """A built-in task by its name, or a user's by its path."""
+    known = built_in_name(name)
+    if not known and not is_path(name):
+        other = "A data file goes with --data." if Path(name).exists() else "Or give the path of a .yaml task file."
+        raise UsageError(f"Unknown suite or task {name!r}. {suggest(name, BUILT_IN)} {other}")
+    path = BUILT_IN[known] if known else Path(name)
+    written = validate(_Schema, read_mapping(path, all_text=True), str(path))
+    codes = written.labels if isinstance(written.labels, dict) else {}
+    labels = tuple(dict.fromkeys(label.strip() for label in (codes.values() or written.labels)))
+    descriptions = tuple(text.strip() for text in written.descriptions if text.strip())
+    task = Task(
+        written.name or path.stem,
+        descriptions,
+        written.template.strip(),
+        () if "{choices}" in written.template else labels,
+        codes,
+    )
+    if not task.field_names:
+        raise UsageError(
+            f"The template in {path} has no placeholder. Name a column of the data in it, as in {{input}}."
+        )
+    if len(labels) == 1 or not all(labels) or len(set(map(name_key, labels))) < len(labels):
+        raise UsageError(
+            f"The labels in {path} are {list(labels)}. List two or more that differ, or leave 'labels' out."
+        )
+
+    def located(data: str | Rows | None) -> Path | Rows | None:
+        return path.parent / Path(data).expanduser() if isinstance(data, str) and data else data or None
+
+    return TaskFile(path, task, located(written.data), located(written.demonstrations))
