@@ -1,0 +1,44 @@
+"""Is a new language-model version safe to switch to?
+
+The public interface is `__all__`. Its names are imported on first use, so that importing the package is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from backslide.core.version import VERSION
+
+if TYPE_CHECKING:
+    from backslide.core.errors import BackslideError, UsageError
+    from backslide.core.result import Result, Verdict
+    from backslide.core.rows import Row
+    from backslide.reports.files import save
+    from backslide.reports.terminal import show
+    from backslide.studies.compare import compare
+    from backslide.studies.history import report, runs
+
+__all__ = ["BackslideError", "Result", "Row", "UsageError", "Verdict", "compare", "report", "runs", "save", "show"]
+__version__ = VERSION
+
+_HOMES = {
+    "BackslideError": "core.errors",
+    "Result": "core.result",
+    "Row": "core.rows",
+    "UsageError": "core.errors",
+    "Verdict": "core.result",
+    "compare": "studies.compare",
+    "report": "studies.history",
+    "runs": "studies.history",
+    "save": "reports.files",
+    "show": "reports.terminal",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'backslide' has no attribute {name!r}")
+        return getattr(import_module(f"backslide.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

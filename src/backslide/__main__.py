@@ -1,0 +1,5 @@
+import sys
+
+from backslide.cli.main import main
+
+sys.exit(main())

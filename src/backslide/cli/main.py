@@ -1,0 +1,44 @@
+"""Arguments in, exit code out."""
+
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+
+import click
+
+from backslide.cli.commands import commands
+from backslide.cli.streams import escape_what_cannot_be_encoded
+from backslide.core.errors import BackslideError, UsageError
+from backslide.core.secrets import redact
+from backslide.reports.safety import printable
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """No failure exits with 1, which is kept for a regression."""
+    escape_what_cannot_be_encoded()
+    try:
+        return int(commands.main(arguments, "backslide", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return UsageError.exit_code
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "backslide"
+        return _fail(f"{error.format_message()} See '{command} --help'.", UsageError.exit_code)
+    except BackslideError as error:
+        return _fail(str(error), error.exit_code)
+    except (click.Abort, KeyboardInterrupt):
+        return _fail("Interrupted. Repeat the command to resume.", BackslideError.exit_code)
+    except Exception as error:
+        if os.environ.get("BACKSLIDE_DEBUG"):
+            print(printable(redact(traceback.format_exc())), file=sys.stderr)
+        return _fail(
+            f"Unexpected {type(error).__name__}: {error}. Repeat the command to resume; "
+            "with BACKSLIDE_DEBUG=1 it shows where this happened.",
+            BackslideError.exit_code,
+        )
+
+
+def _fail(message: str, code: int) -> int:
+    print("Error:", printable(redact(" ".join(message.splitlines()))), file=sys.stderr)
+    return code

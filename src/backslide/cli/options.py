@@ -1,0 +1,57 @@
+"""Flags that several commands share. Their values are checked in one place for flags, Python and the config file."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def together(*options: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def repeatable(name: str, metavar: str, help_text: str) -> Decorator:
+    return click.option(name, metavar=metavar, multiple=True, help=f"{help_text} Repeatable.")
+
+
+def switch(name: str, help_text: str) -> Decorator:
+    return click.option(name, is_flag=True, default=None, help=help_text)
+
+
+column = repeatable("--column", "ROLE=HEADER", "Which column plays a role, as in input=question.")
+output = click.option(
+    "-o", "--output", metavar="FILE", multiple=True, help="Write the result (.json) or rows (.jsonl, .csv). Repeatable."
+)
+config = click.option("--config", metavar="FILE", help="Options and models.  [default: backslide.yaml]")
+quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+
+questions = together(
+    repeatable("--suite", "NAME_OR_YAML", "A starter suite (sentiment, entailment, multiple-choice) or a task file."),
+    repeatable("--data", "PATH", "Your own table, or GLUE, AdvGLUE or MMLU data."),
+    repeatable("--task", "NAME", "Which task of a file that holds several, or which task a table is."),
+    column,
+    click.option("--shots", metavar="N,N", help="Demonstrations.  [default: 0,3 for a task, 0 for a bare table]"),
+    click.option("--conditions", metavar="CC,CA", help="Which parts are clean or attacked.  [default: all that apply]"),
+    repeatable("--descriptions", "FILE", "PromptBench's attacked task descriptions."),
+    click.option("--pick", metavar="worst|all", help="Which of those to keep for each attack.  [default: worst]"),
+    click.option("--limit", metavar="N", help="A seeded sample of N items from each suite."),
+    click.option("--seed", metavar="N", help="Decides the sample, demonstrations and edits.  [default: 0]"),
+    click.option("--repeat", metavar="N", help="Ask each query N times.  [default: 1]"),
+    click.option("--scoring", metavar="auto|labels|generate", help="Label probabilities or text.  [default: auto]"),
+)
+
+verdict = together(
+    click.option("--tolerance", metavar="POINTS", help="The drop that counts as a regression.  [default: 5]"),
+    click.option("--alpha", metavar="RATE", help="How often a verdict may be wrong.  [default: 0.05]"),
+    click.option(
+        "--gate", metavar="pooled|each", help="Whether the average or each suite must pass.  [default: pooled]"
+    ),
+    click.option("--inconclusive", metavar="fail|pass", help="With pass, inconclusive exits with 0.  [default: fail]"),
+)

@@ -1,0 +1,21 @@
+"""Keeps the state of standard output from changing the exit code."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+def escape_what_cannot_be_encoded() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+@contextmanager
+def tolerating_closed_pipe() -> Iterator[None]:
+    """When a reader such as `head` stops early, click exits with 1, which here would mean a regression."""
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,1 @@
+"""Names, flags and YAML to objects."""

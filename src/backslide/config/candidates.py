@@ -1,0 +1,29 @@
+"""Names and functions to the models that take part in a run."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from backslide.core.errors import UsageError, suggest
+from backslide.core.model import Candidate
+from backslide.core.secrets import redact
+from backslide.models.function import FunctionModel, function_name
+from backslide.models.providers import make_model
+from backslide.models.settings import ModelSettings
+
+ModelName = str | Callable[..., Any]
+
+
+def make_candidates(models: Sequence[ModelName], configured: Mapping[str, ModelSettings]) -> list[Candidate]:
+    """A model that is named twice takes part twice, the second time as `NAME #2`."""
+    candidates: list[Candidate] = []
+    names = [f"python/{function_name(model)}" if callable(model) else model for model in models]
+    for position, (name, model) in enumerate(zip(names, models, strict=True)):
+        if not isinstance(name, str):
+            raise UsageError(f"{name!r} is not a model. Give each one as 'provider/name' or as a function.")
+        if configured and "/" not in name and name not in configured:
+            raise UsageError(f"Unknown model {name!r}. {suggest(name, configured)} Or write it as provider/name.")
+        settings = configured.get(name) or ModelSettings(model=name)
+        made = FunctionModel(function_name(model), settings, model) if callable(model) else make_model(settings)
+        earlier = names[:position].count(name)
+        candidates.append(Candidate(redact(name) + (f" #{earlier + 1}" if earlier else ""), made, settings.system))
+    return candidates

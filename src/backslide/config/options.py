@@ -1,0 +1,78 @@
+"""The options that studies share, as they are written in flags, in Python and in the config file."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, field_validator
+
+from backslide.core.conditions import CONDITION_NAMES
+
+
+def _one_or_many(value: Any) -> Any:
+    values = [value] if isinstance(value, str | Path) else value
+    return (
+        [str(entry) if isinstance(entry, Path) else entry for entry in values]
+        if isinstance(values, list | tuple)
+        else values
+    )
+
+
+def _comma_separated(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.replace(",", " ").split()
+    return [value] if isinstance(value, int) else value
+
+
+def _role_pairs(value: Any) -> Any:
+    if not isinstance(value := _one_or_many(value), list):
+        return value
+    if not all(isinstance(pair, str) and "=" in pair for pair in value):
+        raise ValueError("Write it as ROLE=HEADER, such as input=question")
+    return {role.strip().lower(): header.strip() for role, _, header in (pair.partition("=") for pair in value)}
+
+
+Names = Annotated[list[str], BeforeValidator(_one_or_many)]
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    suite: Names = Field(default=[], description="Built-in suites by name, or task files.")
+    data: Names = Field(default=[], description="Data files or folders.")
+    task: Names = Field(default=[], description="Which tasks of a file that holds several, or which task a table is.")
+    column: Annotated[dict[str, str], BeforeValidator(_role_pairs)] = Field(
+        default={}, description="A header for each role."
+    )
+    shots: Annotated[list[NonNegativeInt] | None, BeforeValidator(_comma_separated)] = Field(
+        default=None, description="Numbers of demonstrations. By default 0 and 3 for a task, and 0 for a bare table."
+    )
+    conditions: Annotated[list[str] | None, BeforeValidator(_comma_separated)] = Field(
+        default=None, description="Conditions such as CC and CA. By default all that apply."
+    )
+    descriptions: Names = Field(default=[], description="PromptBench files of attacked task descriptions.")
+    pick: Literal["worst", "all"] = Field(default="worst", description="Which of those descriptions to keep.")
+    limit: int | None = Field(default=None, gt=0, description="A seeded sample of this many items from each suite.")
+    seed: int = Field(default=0, description="Decides the sample, the demonstrations and the edits.")
+    repeat: int = Field(default=1, gt=0, description="How often each query is asked.")
+    tolerance: float = Field(default=5, gt=0, lt=100, description="The drop, in points, that counts as a regression.")
+    alpha: float = Field(default=0.05, gt=0, lt=0.5, description="The error rate of a pass, and of a regression.")
+    gate: Literal["pooled", "each"] = Field(
+        default="pooled", description="Whether the average or each suite must pass."
+    )
+    scoring: Literal["auto", "labels", "generate"] = Field(default="auto", description="Label probabilities, or text.")
+    inconclusive: Literal["fail", "pass"] = Field(default="fail", description="With pass, inconclusive exits with 0.")
+    no_cache: bool = Field(default=False, description="Ask again instead of reusing earlier runs' replies.")
+    output: Names = Field(default=[], description="Files to write, each in the format of its extension.")
+
+    @field_validator("shots")
+    @classmethod
+    def _in_order(cls, shots: list[int] | None) -> list[int] | None:
+        return sorted(set(shots)) if shots else None
+
+    @field_validator("conditions")
+    @classmethod
+    def _known_conditions(cls, conditions: list[str] | None) -> list[str] | None:
+        names = [name.upper() for name in conditions or ()]
+        if not set(names) <= set(CONDITION_NAMES):
+            raise ValueError(f"Choose from: {', '.join(CONDITION_NAMES)}")
+        return names or None

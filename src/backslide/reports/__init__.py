@@ -1,0 +1,1 @@
+"""A result to each kind of output."""

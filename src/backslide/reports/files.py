@@ -1,0 +1,61 @@
+"""Writes a result to files, each in the format of its extension."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TextIO
+
+from backslide.core.errors import BackslideError, UsageError
+from backslide.core.result import Result
+from backslide.reports.records import write_csv, write_json, write_jsonl
+
+_WRITERS: dict[str, Callable[[Result, TextIO], None]] = {".json": write_json, ".jsonl": write_jsonl, ".csv": write_csv}
+
+
+def check_outputs(paths: Iterable[str | Path], inputs: Iterable[str | Path] = ()) -> None:
+    """Fail before the work is done if its result could not be written."""
+    read = {_resolved(path) for path in inputs}
+    for path in paths:
+        target = _resolved(path)
+        folder = next(parent for parent in target.parents if parent.exists())
+        if Path(path).suffix.lower() not in _WRITERS:
+            raise UsageError(
+                f"Cannot tell the format of the output '{path}'. End it with one of: {', '.join(_WRITERS)}."
+            )
+        if target in read:
+            raise UsageError(f"The output '{path}' would overwrite an input. Choose another name.")
+        if target.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise UsageError(f"Cannot write the output '{path}'. Name a file in a folder that you can write to.")
+        if folder != target.parent:
+            raise UsageError(f"The folder of the output '{path}' does not exist. Create it, or choose another path.")
+
+
+def save(result: Result, *paths: str | Path) -> None:
+    """Write the result to each path. A file that already exists is replaced only once the new one is whole."""
+    check_outputs(paths)
+    for path in paths:
+        target = _resolved(path)
+        draft = target.with_name(f".backslide-{os.getpid()}-{id(result)}.tmp")
+        try:
+            # A lone surrogate cannot be encoded. Its escape keeps it visible, and in JSON reads back the same.
+            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+                _WRITERS[Path(path).suffix.lower()](result, file)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        except OSError as error:
+            raise BackslideError(
+                f"Cannot write '{path}': {error.strerror}. The result is in the ledger; "
+                f"write it with: backslide report {result.run} -o FILE"
+            ) from error
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+
+def _resolved(path: str | Path) -> Path:
+    return Path(path).expanduser().resolve()

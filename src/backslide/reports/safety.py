@@ -1,0 +1,20 @@
+"""Keeps users' and models' text as text, wherever it is written."""
+
+import re
+
+# Control characters, lone surrogates, non-characters, and the marks that reorder a line.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_PLAIN_NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
+
+
+def printable(text: str) -> str:
+    """The text with anything that a terminal or an XML parser would act on spelled out, as in `\\x1b`."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def spreadsheet_text(text: str) -> str:
+    """The text with a leading apostrophe where a spreadsheet would otherwise run it as a formula."""
+    return "'" + text if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text

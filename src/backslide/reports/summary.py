@@ -1,0 +1,63 @@
+"""The verdict in one plain sentence."""
+
+from collections.abc import Callable
+
+from backslide.core.result import POOLED, Comparison, Measure, Result, Verdict
+from backslide.core.text import count
+from backslide.reports.wording import measure_title, percent, tolerance
+
+
+def summarise(result: Result) -> str:
+    if not result.complete:
+        missing = sum(model.statuses["error"] for model in result.models)
+        return (
+            f"No verdict: {count(missing, 'reply is', 'replies are')} missing, enough to change the outcome; "
+            "fix the cause and repeat the command to resume."
+        )
+    if result.verdict is Verdict.REGRESSED:
+        return _regressed(result)
+    return _passed(result) if result.verdict is Verdict.PASS else _inconclusive(result)
+
+
+def _regressed(result: Result) -> str:
+    step, measure = _worst(result, lambda measure: measure.verdict is Verdict.REGRESSED, lambda measure: measure.high)
+    return (
+        f"Regressed: {step.new} is not safe to switch to from {step.old}, as {measure_title(measure)} "
+        f"fell from {percent(measure.old)} to {percent(measure.new)} on {count(measure.items, 'item')}."
+    )
+
+
+def _passed(result: Result) -> str:
+    first, last = result.models[0].name, result.models[-1].name
+    gates = [measure for measure in result.comparisons[-1].measures if measure.gated]
+    scope = f" on average over {len(result.suites)} suites" if any(gate.suite == POOLED for gate in gates) else ""
+    if not all(measure.gated for measure in result.comparisons[-1].measures):
+        scope += ", though not for each of them"
+    elif scope:
+        scope = f" in each of {len(result.suites)} suites"
+    steps = " at every step" if len(result.comparisons) > 1 else ""
+    return (
+        f"Pass: {last} is safe to switch to from {first}, as {count(max(gate.items for gate in gates), 'item')} "
+        f"rule out a drop of {tolerance(result)} or more{steps}{scope}."
+    )
+
+
+def _inconclusive(result: Result) -> str:
+    def unsettled(measure: Measure) -> bool:
+        return measure.gated and measure.verdict is Verdict.INCONCLUSIVE
+
+    step, measure = _worst(result, unsettled, lambda measure: measure.low)
+    needed = max((m.items_needed or 0 for c in result.comparisons for m in c.measures if unsettled(m)), default=0)
+    return (
+        f"Inconclusive: {count(measure.items, 'item')} cannot show whether {step.new} is within {tolerance(result)} of "
+        f"{step.old}, as {measure_title(measure)} went from {percent(measure.old)} to {percent(measure.new)} and the "
+        f"true drop could be {-measure.low * 100:.1f} points"
+        + (f"; about {needed:,} fresh items would settle it." if needed else ".")
+    )
+
+
+def _worst(
+    result: Result, wanted: Callable[[Measure], bool], key: Callable[[Measure], float]
+) -> tuple[Comparison, Measure]:
+    found = [(step, measure) for step in result.comparisons for measure in step.measures if wanted(measure)]
+    return min(found, key=lambda pair: key(pair[1]))

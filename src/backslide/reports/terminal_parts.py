@@ -1,0 +1,42 @@
+"""Building blocks for the terminal. All text goes in as `Text`, so that none of it is read as markup."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from backslide.reports.safety import printable
+
+COLOURS = {"pass": "green", "regressed": "red", "inconclusive": "yellow"}
+_WIDTH_IN_A_LOG = 120
+
+
+@contextmanager
+def open_console() -> Iterator[Console]:
+    """A console whose output goes to standard output at the end, without the spaces that pad its lines."""
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else _WIDTH_IN_A_LOG, force_jupyter=False)
+    with console.capture() as capture:
+        yield console
+    print("\n".join(line.rstrip(" ") for line in capture.get().split("\n")), end="", flush=True)
+
+
+def text(content: object, style: str = "") -> Text:
+    return Text(printable(str(content)), style)
+
+
+def table(headings: Sequence[str], *, left: Sequence[int] = (0,), title: str = "") -> Table:
+    made = Table(
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+        title=text(title, "bold") if title else None,
+        title_justify="left",
+    )
+    for index, heading in enumerate(headings):
+        made.add_column(text(heading), justify="left" if index in left else "right", overflow="fold")
+    return made

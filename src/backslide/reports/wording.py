@@ -1,0 +1,58 @@
+"""How figures and names are written in every report."""
+
+from collections.abc import Sequence
+
+from backslide.core.conditions import CONDITIONS
+from backslide.core.result import POOLED, Measure, Result
+
+_ABSENT = "-"
+
+
+def percent(rate: float | None, places: int = 1) -> str:
+    return _ABSENT if rate is None else f"{rate:z.{places}%}"
+
+
+def points(difference: float | None) -> str:
+    return _ABSENT if difference is None else f"{difference * 100:+z.1f}"
+
+
+def bounds(measure: Measure) -> str:
+    return f"{points(measure.low)} to {points(measure.high)}"
+
+
+def tolerance(result: Result) -> str:
+    allowed = result.settings["tolerance"]
+    return f"{allowed:g} point{'' if allowed == 1 else 's'}"
+
+
+def measure_title(measure: Measure) -> str:
+    name = measure.name if measure.name not in ("clean", "attacked") else f"{measure.name} accuracy"
+    return f"{name} over all suites" if measure.suite == POOLED else f"{name} on {measure.suite}"
+
+
+def condition_title(condition: str) -> str:
+    if condition not in CONDITIONS:
+        return condition
+    parts = CONDITIONS[condition].attacked_parts
+    return f"attacked {listed(parts)}" if parts else "clean"
+
+
+def short_names(result: Result) -> dict[str, str]:
+    """Column headings for the models, whose own names are too long for that."""
+    names = [model.name for model in result.models]
+    short = ["old", "new"] if len(names) == 2 else [f"v{number}" for number in range(1, len(names) + 1)]
+    return dict(zip(names, short, strict=True))
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def reading_guide(result: Result) -> str:
+    guide = (
+        f"Changes are in points, each bound at {100 - 100 * result.settings['alpha']:g}% confidence. "
+        f"A measure passes when its lower bound is above -{result.settings['tolerance']:g}."
+    )
+    if any(not measure.gated for comparison in result.comparisons for measure in comparison.measures):
+        guide += " Only gates must pass, but any measure can regress. --gate each makes every suite a gate."
+    return guide

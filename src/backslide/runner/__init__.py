@@ -1,0 +1,1 @@
+"""The only way to generate or score: deduplicates, caches, batches and shows progress."""

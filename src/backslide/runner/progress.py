@@ -1,0 +1,64 @@
+"""Progress with time left, on stderr: a bar on a terminal, and an occasional plain line in a log."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich import progress as bars
+from rich.console import Console
+
+from backslide.reports.safety import printable
+
+Advance = Callable[[int], None]
+_SECONDS_BETWEEN_LINES = 15
+
+
+class Progress:
+    def __init__(self, *, quiet: bool = False) -> None:
+        self._quiet = quiet
+
+    def say(self, message: str) -> None:
+        if not self._quiet:
+            print(printable(message), file=sys.stderr, flush=True)
+
+    @contextmanager
+    def track(self, name: str, total: int) -> Iterator[Advance]:
+        if self._quiet or not sys.stderr.isatty():
+            yield self._lines(name, total)
+            return
+        columns = (
+            bars.TextColumn("{task.description}", markup=False),
+            bars.BarColumn(),
+            bars.MofNCompleteColumn(),
+            bars.TimeElapsedColumn(),
+            bars.TextColumn("left"),
+            bars.TimeRemainingColumn(),
+        )
+        # Batches can be many seconds apart, so the rate is averaged over a long window.
+        with bars.Progress(*columns, console=Console(stderr=True), speed_estimate_period=600) as display:
+            task = display.add_task(printable(name), total=total)
+            display.advance(task, 0)
+            yield lambda amount: display.advance(task, amount)
+
+    def _lines(self, name: str, total: int) -> Advance:
+        started = last_line = time.monotonic()
+        done = 0
+
+        def advance(amount: int) -> None:
+            nonlocal done, last_line
+            done += amount
+            now = time.monotonic()
+            if done >= total:
+                self.say(f"{name}: {done:,} of {total:,} requests in {_clock(now - started)}")
+            elif now - last_line >= _SECONDS_BETWEEN_LINES:
+                last_line = now
+                left = (now - started) * (total - done) / done
+                self.say(f"{name}: {done:,} of {total:,} requests, about {_clock(left)} left")
+
+        return advance
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

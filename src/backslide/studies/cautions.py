@@ -1,0 +1,45 @@
+"""What can be known to be wrong with a run before anything is spent on it."""
+
+from collections.abc import Iterator, Sequence
+
+from backslide.core.model import Candidate
+from backslide.core.result import Notice
+from backslide.core.text import count
+from backslide.data.promptbench import surrogate_model
+from backslide.stats.gates import Rules
+from backslide.stats.paired import fewest_items_to_pass
+from backslide.suites.probes import Panel
+
+
+def cautions(panels: Sequence[Panel], candidates: Sequence[Candidate], rules: Rules) -> list[Notice]:
+    own = [warning for panel in panels for warning in panel.warnings]
+    return [*own, *_too_few_items(panels, rules), *_biased_attacks(panels, candidates)]
+
+
+def _too_few_items(panels: Sequence[Panel], rules: Rules) -> Iterator[Notice]:
+    needed = fewest_items_to_pass(rules.tolerance, rules.alpha)
+    sizes = {panel.suite.name: len(panel.items) for panel in panels}
+    for name, items in (sizes if rules.each else {"This run": sum(sizes.values())}).items():
+        if items < needed:
+            yield Notice(
+                "too-few-items",
+                f"{name} has {count(items, 'item')}, and even identical models need {needed:,} to pass at "
+                f"{rules.tolerance * 100:g} points. It can show a regression, but passes only a better model.",
+            )
+
+
+def _biased_attacks(panels: Sequence[Panel], candidates: Sequence[Candidate]) -> Iterator[Notice]:
+    tags = ("surrogate", "description_surrogate")
+    surrogates = {probe.tags[tag] for panel in panels for probe in panel.probes for tag in tags if tag in probe.tags}
+    attacked = {_last_part(surrogate_model(surrogate)) for surrogate in surrogates}
+    for candidate in candidates:
+        if attacked & {_last_part(candidate.name), _last_part(candidate.model.profile.identity["model"])}:
+            yield Notice(
+                "biased-attack",
+                f"Some of the attacks were found against {candidate.name}, which favours the models compared with it. "
+                "Use attacks that were made on a third model.",
+            )
+
+
+def _last_part(name: str) -> str:
+    return name.partition("@")[0].rstrip("/").rpartition("/")[2].casefold()

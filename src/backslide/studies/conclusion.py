@@ -1,0 +1,56 @@
+"""Rows to a result."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from backslide.config.options import Options
+from backslide.core.result import ModelInfo, Notice, Result, Run, SuiteInfo, Usage
+from backslide.core.rows import Row
+from backslide.core.secrets import redact_settings
+from backslide.reports.summary import summarise
+from backslide.stats.comparisons import compare_rows
+from backslide.stats.frame import Frame
+from backslide.stats.gates import Rules
+from backslide.stats.grid import breakdowns, condition_grid
+from backslide.stats.guessing import find_guessing
+from backslide.stats.statuses import count_statuses, status_warnings
+
+
+def rules_of(options: Options) -> Rules:
+    return Rules(options.tolerance / 100, options.alpha, options.gate == "each")
+
+
+def conclude(
+    run: Run,
+    rows: Sequence[Row],
+    *,
+    identities: Mapping[str, Mapping[str, Any]],
+    suites: tuple[SuiteInfo, ...],
+    options: Options,
+    usage: Usage,
+    warnings: Sequence[Notice],
+) -> Result:
+    """`identities` has the models in order, from the oldest to the newest."""
+    frame = Frame(rows)
+    outcome = compare_rows(frame, list(identities), rules_of(options))
+    guessing, statuses = find_guessing(rows), count_statuses(rows)
+    result = Result(
+        command=run.command,
+        run=run.id,
+        verdict=outcome.verdict,
+        complete=outcome.complete,
+        comparisons=outcome.comparisons,
+        usage=usage,
+        warnings=(*status_warnings(rows, statuses), *outcome.warnings, *guessing.warnings, *warnings),
+        grid=condition_grid(frame, guessing.groups),
+        breakdowns=breakdowns(frame, guessing.groups),
+        models=tuple(
+            ModelInfo(name, redact_settings(identity), statuses[name]) for name, identity in identities.items()
+        ),
+        suites=suites,
+        settings=redact_settings(options.model_dump(include=set(Options.model_fields) - {"output"})),
+        started=run.started,
+        rows=rows,
+    )
+    return replace(result, summary=summarise(result))

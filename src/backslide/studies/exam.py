@@ -1,0 +1,118 @@
+"""What a run asks: its panels of probes, how each is scored, and the rows that replies become."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from backslide.config.options import Options
+from backslide.core.errors import UsageError
+from backslide.core.model import Candidate, Reply, Request
+from backslide.core.result import SuiteInfo
+from backslide.core.rows import Row
+from backslide.data.promptbench import read_descriptions
+from backslide.grading.answers import AnswerKey, grade
+from backslide.suites.descriptions import supplied_descriptions
+from backslide.suites.design import Design, check_all_used
+from backslide.suites.loading import load_suites
+from backslide.suites.probes import Panel, Probe, build_panel
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """One asking of a probe."""
+
+    panel: Panel
+    probe: Probe
+    by_labels: bool
+    repeat: int
+    seed: int
+
+    def request(self, candidate: Candidate) -> Request:
+        labels = self.panel.suite.task.labels_for(self.probe.item) if self.by_labels else ()
+        return Request(candidate.messages(self.probe.prompt), labels, self.repeat, 0 if labels else self.seed)
+
+    def row(self, candidate: Candidate, reply: Reply) -> Row:
+        probe, item, suite = self.probe, self.probe.item, self.panel.suite
+        key = AnswerKey((item.expected, *item.also_accepted), suite.task.labels_for(item), item.choices, probe.question)
+        answer, status, score = grade(reply, key)
+        return Row(
+            model=candidate.name,
+            suite=suite.name,
+            item=item.id,
+            condition=probe.condition.name,
+            messages=candidate.messages(probe.prompt),
+            expected=item.expected,
+            reply=None if score is None else reply.text,
+            answer=answer,
+            status=status,
+            score=score,
+            measure=probe.condition.measure,
+            shots=probe.shots,
+            variant=probe.variant,
+            repeat=self.repeat,
+            question=probe.question,
+            edits=probe.edits,
+            tags=probe.tags or None,
+            prompt=reply.prompt,
+            probabilities=reply.probabilities,
+            error=reply.error,
+        )
+
+
+def load_panels(options: Options) -> list[Panel]:
+    suites = load_suites(
+        options.suite, [Path(path).expanduser() for path in options.data], options.task, options.column
+    )
+    files = [read_descriptions(Path(path).expanduser()) for path in options.descriptions]
+    design = Design(options.shots, options.conditions, files, options.pick == "all", options.limit, options.seed)
+    panels = [build_panel(suite, design) for suite in suites]
+    check_all_used(design, {probe.condition.name for panel in panels for probe in panel.probes})
+    asked = {(panel.suite.name, probe.shots): panel.suite.task for panel in panels for probe in panel.probes}
+    if files and not any(supplied_descriptions(files, task, shots, every=True) for (_, shots), task in asked.items()):
+        kind = {None: "", False: "zero-shot ", True: "few-shot "}[files[0].few_shot]
+        raise UsageError(
+            f"{files[0].path} has {kind}descriptions for {', '.join(files[0].by_task)}, which fit nothing in this run. "
+            "Choose --shots and a --task to match."
+        )
+    return panels
+
+
+class Exam:
+    """Label probabilities are used only where every model has them, so that all are scored alike."""
+
+    def __init__(self, panels: Sequence[Panel], candidates: Sequence[Candidate], options: Options) -> None:
+        self.panels = panels
+        self._options = options
+        self._by_labels = {panel.suite.name: _scores_labels(panel, candidates, options.scoring) for panel in panels}
+
+    def queries(self) -> Iterator[Query]:
+        for panel in self.panels:
+            for probe in panel.probes:
+                for repeat in range(self._options.repeat):
+                    yield Query(panel, probe, self._by_labels[panel.suite.name], repeat, self._options.seed)
+
+    def suites(self) -> tuple[SuiteInfo, ...]:
+        return tuple(
+            SuiteInfo(
+                suite.name,
+                suite.source,
+                suite.digest,
+                len(panel.items),
+                "labels" if self._by_labels[suite.name] else "generate",
+            )
+            for panel in self.panels
+            for suite in [panel.suite]
+        )
+
+
+def _scores_labels(panel: Panel, candidates: Sequence[Candidate], scoring: str) -> bool:
+    if scoring == "generate":
+        return False
+    if not panel.suite.task.has_labels:
+        obstacle = f"the suite {panel.suite.name} has no labels"
+    else:
+        unable = next((candidate for candidate in candidates if not candidate.model.profile.scores_labels), None)
+        obstacle = f"{unable.name} gives no label probabilities" if unable else ""
+    if obstacle and scoring == "labels":
+        raise UsageError(f"Cannot use --scoring labels: {obstacle}. Use --scoring auto or generate.")
+    return not obstacle

@@ -1,0 +1,25 @@
+"""`runs` and `report`: what the ledger remembers."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from backslide.core.result import Result, Run
+from backslide.ledger.database import open_ledger
+from backslide.ledger.runs import list_runs, load_result
+from backslide.reports.files import check_outputs, save
+
+
+def runs() -> list[Run]:
+    """The runs in the ledger, newest first."""
+    with open_ledger() as ledger:
+        return list_runs(ledger)
+
+
+def report(run: str = "last", *, output: str | Path | Sequence[str | Path] = ()) -> Result:
+    """A stored result with its rows. `run` is a run's id, the start or end of one, or `last`."""
+    paths = [output] if isinstance(output, str | Path) else output
+    check_outputs(paths)
+    with open_ledger() as ledger:
+        result = load_result(ledger, run)
+    save(result, *paths)
+    return result
