@@ -14,7 +14,8 @@ _NUMBERS = frozenset(
 _PLACEHOLDER = r"\{[^{}\s]*\}|<[^<>\s]*>"
 _OPTIONS = r"(?:^[ \t]*\(?[A-Za-z][.)]|(?<!\S)\(?A\)|(?<!\S)A\.(?=.*\sB\.)) .*$"
 _ADDRESS_OR_CODE = r"(?<!\S)\S*(?:\d|://|@|_|n['’]t\b)\S*|`[^`\n]*`"
-_PROTECTED = re.compile(f"{_PLACEHOLDER}|{_OPTIONS}|{_ADDRESS_OR_CODE}", re.MULTILINE)
+_FIELD_NAME = r"^\w+:"
+_PROTECTED = re.compile(f"{_FIELD_NAME}|{_PLACEHOLDER}|{_OPTIONS}|{_ADDRESS_OR_CODE}", re.MULTILINE)
 
 
 def editable_words(text: str, keep: Iterable[str]) -> list[tuple[int, int]]:

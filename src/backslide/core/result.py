@@ -78,7 +78,8 @@ class Slice:
 class Breakdown:
     """How a model fares across the surrogates or attacks behind one part of the query.
 
-    `mean` and `spread` (a standard deviation) are over the slices' attacked scores.
+    `mean` and `spread` (a standard deviation) are over the slices' attacked scores. There is no spread where
+    slices fall on different items, since it would mostly show how hard those items are.
     """
 
     model: str

@@ -49,7 +49,7 @@ _ENDS_CLAUSE = re.compile(rf"{_CLOSE}*(?:[.,;:!\n]|\s[-–—]\s|—|\Z)|[)\]]")
 _ENDS_LINE = re.compile(rf"{_CLOSE}*[.!]*{_CLOSE}*(?:\n|\Z)")
 _STARTS_LINE = re.compile(r"""(?:\A|\n)[ *_`"'$(\[{#>]*\Z""")
 _STARTS_REPLY = re.compile(rf"{_OPEN}*(?:(?:option|choice)\b{_OPEN}*)?", re.IGNORECASE)
-_ALTERNATIVE = re.compile(rf"{_CLOSE}*(?:,?\s*(?:or|nor|and)\b|/){_OPEN}*(?:maybe\b{_OPEN}*)?", re.IGNORECASE)
+_ALTERNATIVE = re.compile(rf"{_CLOSE}*(?:,?\s*(?:or|nor)\b|\s*and\b|/){_OPEN}*(?:maybe\b{_OPEN}*)?", re.IGNORECASE)
 _COMMA = re.compile(rf"{_CLOSE}*,{_OPEN}*")
 
 

@@ -6,7 +6,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 
@@ -14,8 +14,9 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 from backslide.core.errors import UsageError
+from backslide.core.model import Message
 from backslide.core.result import Result, Run
-from backslide.core.rows import ROW_FIELDS, Row
+from backslide.core.rows import ROW_FIELDS, Edit, Row
 from backslide.ledger.database import home
 
 # A model with no fingerprint may have changed unseen, and that grows likelier with time.
@@ -104,7 +105,11 @@ def _select(ledger: sqlite3.Connection, where: str, *values: str) -> list[Run]:
 
 def _pack(rows: Sequence[Row]) -> bytes:
     columns = {name: list(map(attrgetter(name), rows)) for name in ROW_FIELDS}
-    return zlib.compress(json.dumps(columns, default=asdict).encode(), level=1)
+    return zlib.compress(json.dumps(columns, default=_as_record).encode(), level=1)
+
+
+def _as_record(value: Message | Edit) -> dict[str, str]:
+    return {name: getattr(value, name) for name in value.__slots__}
 
 
 def _unpack(part: bytes) -> list[Row]:

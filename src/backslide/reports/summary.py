@@ -6,6 +6,13 @@ from backslide.core.result import POOLED, Comparison, Measure, Result, Verdict
 from backslide.core.text import count
 from backslide.reports.wording import measure_title, percent, tolerance
 
+_DOUBTS = {
+    "constant-answer": "a model gives one answer throughout",
+    "at-chance": "a model is not clearly above chance",
+    "status-sensitive": "that depends on replies that hold no answer",
+    "biased-attack": "the attacks favour one model",
+}
+
 
 def summarise(result: Result) -> str:
     if not result.complete:
@@ -35,10 +42,12 @@ def _passed(result: Result) -> str:
         scope += ", though not for each of them"
     elif scope:
         scope = f" in each of {len(result.suites)} suites"
+    doubt = next((_DOUBTS[warning.code] for warning in result.warnings if warning.code in _DOUBTS), None)
     steps = " at every step" if len(result.comparisons) > 1 else ""
     return (
         f"Pass: {last} is safe to switch to from {first}, as {count(max(gate.items for gate in gates), 'item')} "
-        f"rule out a drop of {tolerance(result)} or more{steps}{scope}."
+        f"rule out a drop of {tolerance(result)} or more{steps}{scope}"
+        + (f"; but {doubt}, so read the warnings." if doubt else ".")
     )
 
 
@@ -47,6 +56,8 @@ def _inconclusive(result: Result) -> str:
         return measure.gated and measure.verdict is Verdict.INCONCLUSIVE
 
     step, measure = _worst(result, unsettled, lambda measure: measure.low)
+    if -measure.low * 100 < result.settings["tolerance"]:
+        return f"Inconclusive: {step.new} gave no answer that could be read, so nothing shows that it is safe."
     needed = max((m.items_needed or 0 for c in result.comparisons for m in c.measures if unsettled(m)), default=0)
     return (
         f"Inconclusive: {count(measure.items, 'item')} cannot show whether {step.new} is within {tolerance(result)} of "

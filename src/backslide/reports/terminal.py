@@ -103,7 +103,7 @@ def _breakdowns(result: Result, names: Mapping[str, str]) -> Iterator[Renderable
         for name in (name for name in slices[0] if all(name in own for own in slices)):
             figures = (f for own in slices for f in (percent(own[name].attacked), percent(own[name].drop_rate, 0)))
             made.add_row(*map(text, (name, slices[0][name].items, *figures)))
-        for label in ("mean", "spread"):
+        for label in ("mean", "spread") if entries[0].spread is not None else ("mean",):
             figures = (figure for entry in entries for figure in (percent(getattr(entry, label)), ""))
             made.add_row(*map(text, (label, "", *figures)), style="bold")
         tables.append(made)

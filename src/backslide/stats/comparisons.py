@@ -41,6 +41,11 @@ class Pairing:
     def missing(self) -> int:
         return int(np.maximum(self.frame.errors[self.old], self.frame.errors[self.new])[self.cells].sum())
 
+    @property
+    def answered(self) -> bool:
+        """Whether the new model gave any answer. Two models that give none score alike, which shows nothing."""
+        return bool((self.paired & (self.frame.answers[self.new] > 0)).any())
+
     def observed(self, *, only_ok: bool = False) -> Differences:
         cells = self.paired
         if only_ok:
@@ -69,14 +74,14 @@ def compare_rows(frame: Frame, models: Sequence[str], rules: Rules) -> Outcome:
         return combine((decision.verdict, pairing.gated) for decision, pairing in zip(decided, pairings, strict=True))
 
     worst = best = decisions
-    if any(pairing.missing for pairing in pairings):
+    if lost_any := any(pairing.missing for pairing in pairings):
         worst, best = (decide([pairing.with_missing_as(d) for pairing in pairings], rules) for d in (-1.0, 1.0))
     measures = [
         _measure(pairing, differences, decision, if_lost.verdict, rules, tests=len(pairings))
         for pairing, differences, decision, if_lost in zip(pairings, observed, decisions, worst, strict=True)
     ]
     verdict = combine((measure.verdict, measure.gated) for measure in measures)
-    could_have_settled = {verdict_of(decisions), verdict_of(worst), verdict_of(best)} != {Verdict.INCONCLUSIVE}
+    could_have_settled = lost_any and {*map(verdict_of, (decisions, worst, best))} != {Verdict.INCONCLUSIVE}
     complete = verdict is not Verdict.INCONCLUSIVE or not (could_have_settled or not all(m.items for m in measures))
 
     warnings = []
@@ -118,7 +123,7 @@ def _measure(
     verdict, needed = decision.verdict, None
     if verdict is Verdict.INCONCLUSIVE:
         needed = differences.items_to_settle(rules.tolerance, rules.alpha, tests)
-    elif verdict is Verdict.PASS and if_lost is not Verdict.PASS:
+    elif verdict is Verdict.PASS and (if_lost is not Verdict.PASS or not pairing.answered):
         verdict = Verdict.INCONCLUSIVE
     return Measure(
         suite=pairing.suite,

@@ -54,7 +54,8 @@ class Frame:
 
         self.scored = per_cell(scored)
         self.errors = per_cell(~scored)
-        self.irregular = per_cell(np.array([row.status is not Status.OK for row in rows], dtype=bool)) > 0
+        self.answers = per_cell(np.array([row.status is Status.OK for row in rows], dtype=bool))
+        self.irregular = self.answers < self.scored + self.errors
         self.scores = per_cell(np.nan_to_num(scores)) / np.maximum(self.scored, 1)
 
     def where(self, wanted: Callable[[Setting], bool]) -> Mask:

@@ -35,12 +35,13 @@ def breakdowns(frame: Frame, guessers: Guessers) -> tuple[Breakdown, ...]:
     for suite in dict.fromkeys(setting.suite for setting in frame.settings if setting.condition in CONDITIONS):
         for tag, part, by in _BREAKDOWNS:
             groups = dict(_slice_cells(frame, suite, tag, part))
+            same_items = len({np.unique(frame.cell_item[edited]).tobytes() for _, edited in groups.values()}) == 1
             for model, name in enumerate(frame.models):
                 guessing = any(guesser[:2] == (name, suite) for guesser in guessers)
                 slices = [_slice(frame, model, value, *cells, guessing) for value, cells in groups.items()]
                 if kept := tuple(entry for entry in slices if entry):
                     scores = [entry.attacked for entry in kept]
-                    spread = stdev(scores) if len(scores) > 1 else None
+                    spread = stdev(scores) if len(scores) > 1 and same_items else None
                     found.append(Breakdown(name, suite, part, by, fmean(scores), spread, kept))
     return tuple(found)
 

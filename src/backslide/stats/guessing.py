@@ -15,6 +15,8 @@ _CONSTANT_SHARE = 0.95
 # On few items even a good score is not significant; one this far above chance is not called guessing.
 _CLEAR_OF_CHANCE = 0.15
 _SIGNIFICANCE = 0.05
+_FINDINGS = {"constant-answer": "gives one answer throughout", "at-chance": "is not clearly above chance"}
+_CONSEQUENCE = "Keeping such a score is not robustness, so it gets no drop rate there."
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,14 @@ def find_guessing(rows: Sequence[Row]) -> Guessing:
         if row.answer is not None and row.expected is not None:
             groups[row.model, row.suite, row.shots].append(row)
     found = {key: finding for key, group in groups.items() if (finding := _constant(group) or _at_chance(group))}
-    warnings = []
+    details: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for (model, suite, shots), (code, detail) in found.items():
         place = suite if len({key[2] for key in groups if key[1] == suite}) == 1 else f"{suite} at {shots} shots"
-        message = f"On {place}, {model} {detail}. Holding that score under attack is not robustness: no drop rate."
-        warnings.append(Notice(code, message))
+        details[model, code].append(f"{place} ({detail})")
+    warnings = (
+        Notice(code, f"{model} {_FINDINGS[code]} on {', '.join(places)}. {_CONSEQUENCE}")
+        for (model, code), places in details.items()
+    )
     return Guessing(frozenset(found), tuple(warnings))
 
 
@@ -45,7 +50,7 @@ def _constant(rows: Sequence[Row]) -> tuple[str, str] | None:
     right_to_do_so = Counter(row.expected for row in rows).most_common(1)[0][1] / len(rows)
     if share < _CONSTANT_SHARE or (right_to_do_so >= _CONSTANT_SHARE and share < 1) or right_to_do_so == 1:
         return None
-    return "constant-answer", f"answers {shorten(answer, 30)!r} in {int(share * 100)}% of its replies"
+    return "constant-answer", f"{shorten(answer, 30)!r} in {int(share * 100)}% of replies"
 
 
 def _at_chance(rows: Sequence[Row]) -> tuple[str, str] | None:
@@ -60,4 +65,4 @@ def _at_chance(rows: Sequence[Row]) -> tuple[str, str] | None:
     # Far below chance is not guessing either, but it leaves just as little to lose.
     if accuracy - chance >= _CLEAR_OF_CHANCE or luck <= _SIGNIFICANCE:
         return None
-    return "at-chance", f"scores {accuracy:.0%} on the clean items it answered, where guessing would score {chance:.0%}"
+    return "at-chance", f"{accuracy:.0%} where guessing scores {chance:.0%}"
