@@ -1,0 +1,42 @@
+PYTHON ?= python3
+DATA ?= $(or $(BACKSLIDE_TEST_DATA),../shared/data)
+BIN := .venv/bin
+INSTALL := -m pip install --quiet --disable-pip-version-check
+
+.PHONY: setup demo test lint bench-scoring bench-errors
+
+setup: .venv/.ready
+
+# torch goes in first and alone, so that its pinned build decides what comes with it.
+.venv/.ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python $(INSTALL) -c constraints.txt torch
+	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[local,dev]'
+	touch $@
+
+# Other evaluation tools pin their own dependencies, so they get an environment of their own.
+.venv-peers/.ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python $(INSTALL) -c constraints.txt torch
+	.venv-peers/bin/python $(INSTALL) -e '.[local]' 'lm-eval[hf]==0.4.13'
+	touch $@
+
+# Exit codes 1 and 3 are verdicts, not failures.
+demo: setup
+	$(BIN)/backslide compare hf/google/flan-t5-small hf/google/flan-t5-base --shots 0 --conditions CC,CA --limit 70 \
+		|| { code=$$?; test $$code = 1 || test $$code = 3; }
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench-scoring: .venv-peers/.ready
+	.venv-peers/bin/python benchmarks/scoring_speed.py $(DATA)
+
+bench-errors: setup
+	$(BIN)/python benchmarks/error_rates.py

@@ -1,0 +1,58 @@
+"""Helpers that several test modules share."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+PUBLIC_DATA = Path(os.environ.get("BACKSLIDE_TEST_DATA") or ROOT.parent / "shared" / "data")
+
+
+def unavailable(reason):
+    """Skips on a developer's machine, but fails in CI, where everything is meant to be there."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def write_csv(path, rows, **options):
+    with Path(path).open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, **options).writerows(rows)
+    return path
+
+
+def write_jsonl(path, records):
+    Path(path).write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def write_parity(path="parity.csv", items=100):
+    """Questions that `scripted.sturdy` answers. The number is never edited, since it has digits."""
+    rows = [(f"q{n}", f"Please tell whether number {n} is even", "no" if n % 2 else "yes") for n in range(items)]
+    return write_csv(path, [("id", "input", "expected"), *rows])
+
+
+def start(*arguments, **environment):
+    """The command in a process of its own."""
+    return subprocess.Popen(
+        [sys.executable, "-m", "backslide", *map(str, arguments)],
+        env={**os.environ, "PYTHONPATH": str(ROOT / "tests"), **environment},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def measures(result, step=0):
+    return {(measure.suite, measure.name): measure for measure in result.comparisons[step].measures}
+
+
+def codes(result):
+    return {warning.code for warning in result.warnings}

@@ -1,0 +1,56 @@
+"""Tiny models with random weights, and a real byte-level tokenizer for them."""
+
+import torch
+import transformers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+
+VOCABULARY = 320
+WINDOW = 24
+_SIZE = {"vocab_size": VOCABULARY, "hidden_size": 32, "num_hidden_layers": 2, "initializer_range": 0.3}
+_HEADS = {**_SIZE, "num_attention_heads": 4, "intermediate_size": 48}
+_GROUPED = {**_HEADS, "num_key_value_heads": 2}
+ARCHITECTURES = {
+    "llama": _GROUPED,
+    "gpt2": {**_SIZE, "num_attention_heads": 4},
+    "gpt_neox": _HEADS,
+    "phi": _HEADS,
+    "qwen3": {**_GROUPED, "head_dim": 8},
+    "mixtral": {**_GROUPED, "num_local_experts": 3},
+    "cohere": {**_GROUPED, "logit_scale": 0.4},
+    "mistral": {**_GROUPED, "sliding_window": WINDOW},
+    "gemma2": {**_GROUPED, "head_dim": 8, "final_logit_softcapping": 1.5, "attn_logit_softcapping": 2.0},
+    "bloom": {**_SIZE, "n_head": 4},
+    "mamba": {**_SIZE, "state_size": 4},
+    "t5": {"vocab_size": VOCABULARY, "d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 2, "num_heads": 4},
+}
+CHAT_TEMPLATE = "{{ bos_token }}{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}assistant:{{ '\\n' }}"
+
+
+def network(architecture, seed=0, **changes):
+    torch.manual_seed(seed)
+    tokens = {"bos_token_id": 0, "eos_token_id": 1, "pad_token_id": None}
+    if architecture == "t5":
+        tokens |= {"pad_token_id": 0, "decoder_start_token_id": 0}
+    config = transformers.AutoConfig.for_model(architecture, **{**ARCHITECTURES[architecture], **tokens, **changes})
+    kind = transformers.AutoModelForSeq2SeqLM if config.is_encoder_decoder else transformers.AutoModelForCausalLM
+    return kind.from_config(config).eval()
+
+
+def tokenizer(*, adds_bos=False, chat=False):
+    """Like GPT-2's, it has no pad token."""
+    inner = Tokenizer(models.BPE())
+    inner.pre_tokenizer, inner.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    trainer = trainers.BpeTrainer(vocab_size=VOCABULARY, special_tokens=["<s>", "</s>"], initial_alphabet=alphabet)
+    inner.train_from_iterator(["Please tell whether number is even Answer: yes no very good very bad the"] * 5, trainer)
+    if adds_bos:
+        inner.post_processor = processors.TemplateProcessing(single="<s> $A", special_tokens=[("<s>", 0)])
+    wrapped = transformers.PreTrainedTokenizerFast(tokenizer_object=inner, bos_token="<s>", eos_token="</s>")
+    wrapped.chat_template = CHAT_TEMPLATE if chat else None
+    return wrapped
+
+
+def checkpoint(folder, architecture="llama", seed=0, *, adds_bos=False, chat=False, **changes):
+    network(architecture, seed, **changes).save_pretrained(folder)
+    tokenizer(adds_bos=adds_bos, chat=chat).save_pretrained(folder)
+    return f"hf/./{folder}"
