@@ -50,7 +50,7 @@ def time_harness(harness: HFLM, replies: list[Reply], batch_size: int) -> tuple[
 
 def main(data: Path) -> None:
     workloads = {
-        "Twelve conditions, 30 AdvGLUE SST-2 items": Options(data=data / "advglue/dev_ann.json", task="sst2", limit=30),
+        "Twelve conditions, 20 AdvGLUE SST-2 items": Options(data=data / "advglue/dev_ann.json", task="sst2", limit=20),
         "Zero-shot MMLU, 100 items": Options(data=data / "mmlu", shots=0, conditions="CC", limit=100),
     }
     (candidate,) = make_candidates([f"hf/{MODEL}"], {})
