@@ -1,7 +1,8 @@
 """Scores the same prompts with backslide and with lm-evaluation-harness: make bench-scoring
 
-Both run in this process, in float32, with their weights already loaded. The harness is timed at each batch size on all
-the prompts, and its best time counts. backslide's time includes its checks and its writes to a new ledger.
+Both run in this process, in float32, with their weights already loaded. The harness's best batch size is found on a
+sample of the prompts. Then the two take turns on all of them, and the median ratio counts. backslide's time includes
+its checks and its writes to a new ledger.
 """
 
 import os
@@ -9,6 +10,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from random import Random
+from statistics import median
 
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
@@ -23,7 +26,9 @@ from backslide.runner.runner import Runner
 from backslide.studies.exam import Exam, load_panels
 
 MODEL = "HuggingFaceTB/SmolLM2-135M"
-BATCH_SIZES = (1, 4, 8, 16, 32)
+BATCH_SIZES = (1, 2, 4, 8, 16)
+SAMPLE = 100
+ROUNDS = 3
 
 
 def time_backslide(candidate: Candidate, requests: list[Request]) -> tuple[float, list[Reply]]:
@@ -59,14 +64,17 @@ def main(data: Path) -> None:
     for name, options in workloads.items():
         queries = Exam(load_panels(options), [candidate], options).queries()
         requests = list(dict.fromkeys(query.request(candidate) for query in queries))
-        ours, replies = time_backslide(candidate, requests)
-        print(f"{name}: {len(requests)} prompts, backslide {ours:.1f} s", flush=True)
-        theirs = []
-        for size in BATCH_SIZES:
-            seconds, gap = time_harness(harness, replies, size)
-            print(f"  harness at batch size {size}: {seconds:.1f} s, probabilities within {gap:.1e}", flush=True)
-            theirs.append(seconds)
-        print(f"  backslide is {min(theirs) / ours:.2f}x faster", flush=True)
+        sample = candidate.model.score(Random(0).sample(requests, SAMPLE))
+        tried = {size: round(time_harness(harness, sample, size)[0], 1) for size in BATCH_SIZES}
+        best = min(tried, key=tried.get)
+        print(f"{name}: {len(requests)} prompts. The harness's seconds on {SAMPLE}, by batch size: {tried}", flush=True)
+        ratios = []
+        for _ in range(ROUNDS):
+            ours, replies = time_backslide(candidate, requests)
+            theirs, gap = time_harness(harness, replies, best)
+            print(f"  backslide {ours:.1f} s, harness {theirs:.1f} s, probabilities within {gap:.1e}", flush=True)
+            ratios.append(theirs / ours)
+        print(f"  backslide is {median(ratios):.2f}x faster", flush=True)
 
 
 if __name__ == "__main__":

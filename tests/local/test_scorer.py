@@ -31,7 +31,7 @@ def near_duplicates(draw):
 
 @pytest.mark.parametrize("architecture", tiny.ARCHITECTURES)
 @settings(max_examples=25)
-@given(queries=near_duplicates(), pass_size=st.sampled_from([1, 5, 16, 320]), batch_size=st.sampled_from([1, 3, 8]))
+@given(queries=near_duplicates(), pass_size=st.sampled_from([1, 5, 16, 560]), batch_size=st.sampled_from([1, 3, 8]))
 def test_scores_equal_plain_ones_in_any_order_and_batch_size(architecture, queries, pass_size, batch_size):
     scorer = Scorer(network(architecture), pass_size)
     batches = [queries[start : start + batch_size] for start in range(0, len(queries), batch_size)]
@@ -52,6 +52,13 @@ def test_a_model_that_ignores_the_tree_mask_is_caught_by_the_trial():
     deaf = tiny.network("llama")
     deaf.register_forward_pre_hook(lambda _, args, kwargs: (args, {**kwargs, "position_ids": None}), with_kwargs=True)
     assert Scorer(deaf).packs_up_to == 0
+
+
+@pytest.mark.parametrize("architecture", ["llama", "gpt2", "qwen3"])
+def test_a_pass_of_many_attention_blocks_scores_the_same(architecture):
+    queries = [LabelQuery((*range(2, 70), *range(start, start + 50)), ((5,), (6, 7))) for start in range(70, 75)]
+    for query, shares in zip(queries, Scorer(network(architecture), 200).shares(queries), strict=True):
+        assert shares == pytest.approx(token_shares(network(architecture), query.context, query.endings), abs=1e-4)
 
 
 def test_each_distinct_prefix_is_computed_once():

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from backslide.models.local.kv_cache import PathCache
 from backslide.models.local.prompts import LabelQuery
+from backslide.models.local.sparse_attention import attending_in_blocks
 from backslide.models.local.trie import Trie, build_trie
 
 Indices = NDArray[np.int64]
@@ -53,13 +54,14 @@ def _read(network: Any, trie: Trie, nodes: Indices, columns: Indices, pass_size:
         reads = np.flatnonzero((nodes >= new[0]) & (nodes <= new[-1]))
         # The first position is always kept, since not every model accepts an empty selection.
         kept, line = np.unique(np.append(nodes[reads] - new[0], 0), return_inverse=True)
-        logits = network(
-            input_ids=on_device(trie.tokens[new])[None],
-            position_ids=on_device(trie.depths[new])[None],
-            attention_mask=mask[None, None],
-            logits_to_keep=on_device(kept),
-            **cache.arguments,
-        ).logits[0]
+        with attending_in_blocks(network, visible):
+            logits = network(
+                input_ids=on_device(trie.tokens[new])[None],
+                position_ids=on_device(trie.depths[new])[None],
+                attention_mask=mask[None, None],
+                logits_to_keep=on_device(kept),
+                **cache.arguments,
+            ).logits[0]
         scores = logits.float().log_softmax(-1)[on_device(line[:-1]), on_device(columns[reads])]
         values[reads] = scores.cpu().numpy()
         # Only the ancestors of the next node can be attended to again.

@@ -13,9 +13,9 @@ from backslide.models.local.packed import score_packed
 from backslide.models.local.padded import score_causal, score_encoder_decoder
 from backslide.models.local.prompts import LabelQuery, Tokens
 
-_PASS_ON_CPU = 320
+_PASS_ON_CPU = 560
 _PASS_ON_GPU = 2048
-_PADDED_BUDGET_IN_PASSES = 4
+_PADDED_BUDGET_IN_PASSES = 2
 _ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 # Past any of these lengths, what a token sees depends on more than its ancestors and its position.
 _LENGTH_LIMITS = ("sliding_window", "window_size", "attention_chunk_size", "index_topk")
