@@ -3,7 +3,7 @@ DATA ?= $(or $(BACKSLIDE_TEST_DATA),../shared/data)
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: setup demo test lint bench-scoring bench-errors
+.PHONY: setup browser demo test lint schemas bench-scoring bench-errors bench-diff
 
 setup: .venv/.ready
 
@@ -11,22 +11,27 @@ setup: .venv/.ready
 .venv/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python $(INSTALL) -c constraints.txt torch
-	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[local,dev]'
+	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[local,datasets,dev]'
 	touch $@
 
 # Other evaluation tools pin their own dependencies, so they get an environment of their own.
 .venv-peers/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python $(INSTALL) -c constraints.txt torch
-	.venv-peers/bin/python $(INSTALL) -e '.[local]' 'lm-eval[hf]==0.4.13'
+	.venv-peers/bin/python $(INSTALL) -e '.[local]' 'lm-eval[hf]==0.4.13' 'inspect-ai==0.3.298'
 	touch $@
+
+# Without apt or the right to use it, the browser tests skip.
+browser:
+	@command -v chromium >/dev/null || { apt-get update -qq && apt-get install -y -qq chromium >/dev/null; } \
+		|| echo "Could not install chromium, so the browser tests cannot run."
 
 # Exit codes 1 and 3 are verdicts, not failures.
 demo: setup
 	$(BIN)/backslide compare hf/google/flan-t5-small hf/google/flan-t5-base --shots 0 --conditions CC,CA --limit 70 \
 		|| { code=$$?; test $$code = 1 || test $$code = 3; }
 
-test: setup
+test: setup browser .venv-peers/.ready
 	$(BIN)/pytest
 
 lint: setup
@@ -34,6 +39,12 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+schemas: setup
+	$(BIN)/python -m backslide.config.schemas schemas
+
+bench-diff: setup
+	$(BIN)/python benchmarks/diff_scale.py $(DATA)
 
 bench-scoring: .venv-peers/.ready
 	.venv-peers/bin/python benchmarks/scoring_speed.py $(DATA)

@@ -15,9 +15,24 @@ if TYPE_CHECKING:
     from backslide.reports.files import save
     from backslide.reports.terminal import show
     from backslide.studies.compare import compare
+    from backslide.studies.diff import diff
     from backslide.studies.history import report, runs
+    from backslide.studies.init import init
 
-__all__ = ["BackslideError", "Result", "Row", "UsageError", "Verdict", "compare", "report", "runs", "save", "show"]
+__all__ = [
+    "BackslideError",
+    "Result",
+    "Row",
+    "UsageError",
+    "Verdict",
+    "compare",
+    "diff",
+    "init",
+    "report",
+    "runs",
+    "save",
+    "show",
+]
 __version__ = VERSION
 
 _HOMES = {
@@ -27,6 +42,8 @@ _HOMES = {
     "UsageError": "core.errors",
     "Verdict": "core.result",
     "compare": "studies.compare",
+    "diff": "studies.diff",
+    "init": "studies.init",
     "report": "studies.history",
     "runs": "studies.history",
     "save": "reports.files",

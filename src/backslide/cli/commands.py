@@ -29,6 +29,7 @@ def commands() -> None:
 @click.argument("new")
 @click.argument("newer", nargs=-1)
 @options.questions
+@options.extract
 @options.verdict
 @options.switch("--no-cache", "Ask again instead of reusing earlier runs' replies.")
 @options.output
@@ -45,6 +46,37 @@ def compare(old: str, new: str, newer: tuple[str, ...], **flags: Any) -> int:
       backslide compare hf/google/flan-t5-small hf/google/flan-t5-base --shots 0 --limit 50
     """
     return _shown(backslide.compare(old, new, *newer, **flags)).exit_code
+
+
+@commands.command()
+@click.argument("file")
+@click.argument("other", metavar="[FILE]", required=False)
+@click.option("--old", metavar="NAME", help="The old model, in a file that holds several.")
+@click.option("--new", metavar="NAME", help="The new model.")
+@options.column
+@options.extract
+@options.verdict
+@options.output
+@options.config
+def diff(file: str, other: str | None, **flags: Any) -> int:
+    """Give the verdict from results that you already have.
+
+    Takes the old model's file and the new one's, or one file with a model column. Reads tables of scores or replies,
+    and the logs of lm-evaluation-harness, Inspect, promptfoo and backslide. Calls no model.
+
+    \b
+    Examples:
+      backslide diff old.eval new.eval -o report.html
+      backslide diff results.xlsx --old v1 --new v2 --column reply=answer --column expected=gold
+    """
+    return _shown(backslide.diff(file, other, **flags)).exit_code
+
+
+@commands.command()
+@click.argument("path", default="backslide.yaml")
+def init(path: str) -> None:
+    """Write a commented config file to start from."""
+    click.echo(f"Wrote {backslide.init(path)}. Name your models in it, then run: backslide compare current candidate")
 
 
 @commands.command()

@@ -27,7 +27,16 @@ def switch(name: str, help_text: str) -> Decorator:
 
 column = repeatable("--column", "ROLE=HEADER", "Which column plays a role, as in input=question.")
 output = click.option(
-    "-o", "--output", metavar="FILE", multiple=True, help="Write the result (.json) or rows (.jsonl, .csv). Repeatable."
+    "-o",
+    "--output",
+    metavar="FILE",
+    multiple=True,
+    help="Write a report (.html, .md, JUnit .xml), the result (.json) or rows (.jsonl, .csv). Repeatable.",
+)
+extract = click.option(
+    "--extract",
+    metavar="PATTERN",
+    help="Find each reply's answer with a regular expression or a python/module:function.",
 )
 config = click.option("--config", metavar="FILE", help="Options and models.  [default: backslide.yaml]")
 quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")

@@ -9,6 +9,7 @@ from pydantic import Field
 from backslide.config.options import Options
 from backslide.core.errors import UsageError
 from backslide.core.yaml_files import read_mapping, validate
+from backslide.data.hub import is_hub_name
 from backslide.models.settings import ModelSettings
 from backslide.suites.task_files import is_path
 
@@ -22,13 +23,13 @@ class Config(Options):
     models: dict[str, ModelSettings] = Field(default={}, description="Models by short name.")
 
 
-def load_config(path: str | Path | None, arguments: Mapping[str, Any]) -> Config:
-    """Arguments that are None or empty were not given."""
+def load_config(path: str | Path | None, arguments: Mapping[str, Any], *, own_data: bool = False) -> Config:
+    """Arguments that are None or empty were not given. A command with `own_data` reads no data that the file names."""
     given = {name: value for name, value in arguments.items() if value is not None and value != () and value != []}
     flags = validate(Options, given, "the arguments")
     file = Path(path) if path else DEFAULT_PATH
     config = _read(file) if path or file.is_file() else Config()
-    if given.keys() & {"suite", "data"}:
+    if own_data or given.keys() & {"suite", "data"}:
         # The file's task and columns describe the file's data, which has just been replaced.
         replaced = _WHAT_TO_ASK if config.suite or config.data else ()
         config = config.model_copy(update={name: getattr(flags, name) for name in replaced})
@@ -44,7 +45,7 @@ def _read(file: Path) -> Config:
     config = validate(Config, values, str(file))
 
     def located(name: str) -> str:
-        return str(file.parent / Path(name).expanduser())
+        return name if is_hub_name(Path(name)) else str(file.parent / Path(name).expanduser())
 
     settings = {}
     for name, entry in models.items():

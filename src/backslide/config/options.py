@@ -1,9 +1,10 @@
 """The options that studies share, as they are written in flags, in Python and in the config file."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, WithJsonSchema, field_validator
 
 from backslide.core.conditions import CONDITION_NAMES
 
@@ -31,7 +32,7 @@ def _role_pairs(value: Any) -> Any:
     return {role.strip().lower(): header.strip() for role, _, header in (pair.partition("=") for pair in value)}
 
 
-Names = Annotated[list[str], BeforeValidator(_one_or_many)]
+Names = Annotated[list[str], BeforeValidator(_one_or_many, str | list[str])]
 
 
 class Options(BaseModel):
@@ -40,13 +41,16 @@ class Options(BaseModel):
     suite: Names = Field(default=[], description="Built-in suites by name, or task files.")
     data: Names = Field(default=[], description="Data files or folders.")
     task: Names = Field(default=[], description="Which tasks of a file that holds several, or which task a table is.")
-    column: Annotated[dict[str, str], BeforeValidator(_role_pairs)] = Field(
+    column: Annotated[dict[str, str], BeforeValidator(_role_pairs, dict[str, str] | list[str] | str)] = Field(
         default={}, description="A header for each role."
     )
-    shots: Annotated[list[NonNegativeInt] | None, BeforeValidator(_comma_separated)] = Field(
+    shots: Annotated[
+        list[NonNegativeInt] | None,
+        BeforeValidator(_comma_separated, list[NonNegativeInt] | NonNegativeInt | str | None),
+    ] = Field(
         default=None, description="Numbers of demonstrations. By default 0 and 3 for a task, and 0 for a bare table."
     )
-    conditions: Annotated[list[str] | None, BeforeValidator(_comma_separated)] = Field(
+    conditions: Annotated[list[str] | None, BeforeValidator(_comma_separated, list[str] | str | None)] = Field(
         default=None, description="Conditions such as CC and CA. By default all that apply."
     )
     descriptions: Names = Field(default=[], description="PromptBench files of attacked task descriptions.")
@@ -60,6 +64,9 @@ class Options(BaseModel):
         default="pooled", description="Whether the average or each suite must pass."
     )
     scoring: Literal["auto", "labels", "generate"] = Field(default="auto", description="Label probabilities, or text.")
+    extract: Annotated[str | Callable[[str], Any] | None, WithJsonSchema({"type": ["string", "null"]})] = Field(
+        default=None, description="A regular expression or python/module:function that finds a reply's answer."
+    )
     inconclusive: Literal["fail", "pass"] = Field(default="fail", description="With pass, inconclusive exits with 0.")
     no_cache: bool = Field(default=False, description="Ask again instead of reusing earlier runs' replies.")
     output: Names = Field(default=[], description="Files to write, each in the format of its extension.")

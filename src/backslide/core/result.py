@@ -10,6 +10,7 @@ from backslide.core.version import VERSION
 
 FORMAT = 1
 POOLED = "all"
+UNNAMED_SUITE = "results"
 
 
 class Verdict(StrEnum):
@@ -156,6 +157,7 @@ class Result:
     models: tuple[ModelInfo, ...] = ()
     suites: tuple[SuiteInfo, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict)
+    invocation: str = ""
     started: str = ""
     version: str = VERSION
     rows: Sequence[Row] = field(default=(), repr=False)

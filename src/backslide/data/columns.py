@@ -1,6 +1,7 @@
 """Works out which column of a table plays which role."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from typing import Any
 
 from backslide.core.errors import UsageError, suggest
@@ -19,6 +20,15 @@ SYNONYMS: Mapping[str, tuple[str, ...]] = {
         "ground_truth gold gold_label gold_answer true_label answer_key ideal is_duplicate",
         "label answer answers target",
     ),
+    "model": ("model_name model_id model_version", "provider version system"),
+    "suite": (),
+    "reply": (
+        "response output completion prediction predicted pred generation generated actual model_answer model_output "
+        "model_response model_reply predicted_answer predicted_label generated_text actual_output",
+        "answer",
+    ),
+    "score": ("is_correct accuracy acc exact_match passed pass success", "correct grade"),
+    "error": (),
     "premise": ("sentence1",),
     "hypothesis": ("sentence2",),
     "subject": ("category topic",),
@@ -57,15 +67,27 @@ class Columns:
     def header(self, role: str) -> str:
         return self.table.header[self._found[role][0]]
 
+    def select(self, rows: Sequence[int]) -> "Columns":
+        selected = copy(self)
+        selected.table = self.table.select(rows)
+        return selected
+
+    def absent(self, role: str, need: str = "") -> UsageError:
+        return UsageError(
+            f"{self.table.source} has no {role!r} column. {need and need + ' '}Name one with --column {role}=HEADER, "
+            f"from: {self._listed(range(len(self.table.header)))}."
+        )
+
+    def if_clear(self, role: str) -> Sequence[Any]:
+        """For a role that is only shown, where doubt about the column is no reason to stop."""
+        return self.required(role) if self.is_clear(role) else [None] * len(self.table)
+
     def optional(self, role: str) -> Sequence[Any]:
         return self.required(role) if role in self else [None] * len(self.table)
 
     def required(self, role: str) -> Sequence[Any]:
         if role not in self:
-            raise UsageError(
-                f"{self.table.source} has no {role!r} column. Name one with --column {role}=HEADER, "
-                f"from: {self._listed(range(len(self.table.header)))}."
-            )
+            raise self.absent(role)
         if not self.is_clear(role):
             raise UsageError(
                 f"In {self.table.source}, any of {self._listed(self._found[role])} could be the {role!r} column. "

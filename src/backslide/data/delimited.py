@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from backslide.core.errors import UsageError
+from backslide.core.limits import check_extent
 from backslide.data.grid import HEADER_SEARCH_ROWS, Grid
 
 _SEPARATORS = (",", "\t", ";", "|")
@@ -18,10 +19,13 @@ _LONGEST_CELL = 2**31 - 1
 
 def read_delimited(text: str, source: str, header_likeness: Callable[[Sequence[str]], int]) -> Grid:
     csv.field_size_limit(_LONGEST_CELL)
+    check_extent(text.count("\n"), 1, source)
     if hint := _SEPARATOR_HINT.match(text):
         separator, text = hint[1], "\n" + text[hint.end() :]
     else:
         separator = max(_SEPARATORS, key=lambda candidate: _fit(text, candidate, header_likeness))
+    check_extent(1, text.count(separator, 0, text.find("\n")), source)
+    check_extent(text.count(separator) // 100, 100, source)
     # GLUE's files, like many with tabs, have no quoting, and reading them with it silently joins rows.
     if separator == "\t" and _BARE_QUOTE.search(text) and (plain := _unquoted(text, separator)):
         return plain

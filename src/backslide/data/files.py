@@ -4,15 +4,23 @@ import json
 from pathlib import Path
 
 from backslide.core.errors import UsageError
+from backslide.core.limits import MOST_BYTES, check_size
+from backslide.data.compressed import GZIP, gunzip
 
 
 def read_bytes(path: Path) -> bytes:
+    """A file's content, unpacked if it is gzipped."""
     try:
-        return path.read_bytes()
+        check_size(path.stat().st_size, str(path))
+        with path.open("rb") as file:
+            # A pipe or a device has no size to check beforehand.
+            content = file.read() if path.is_file() else file.read(MOST_BYTES + 1)
     except FileNotFoundError as error:
         raise UsageError(f"There is no file '{path}'. Check the path.") from error
     except OSError as error:
         raise UsageError(f"Cannot read '{path}': {error.strerror}. Name a file that you can read.") from error
+    check_size(len(content), str(path))
+    return gunzip(content, str(path)) if content.startswith(GZIP) else content
 
 
 def decode(content: bytes, source: str) -> str:

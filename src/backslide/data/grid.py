@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from operator import itemgetter
 
 from backslide.core.errors import UsageError
+from backslide.core.limits import check_extent
 from backslide.data.table import Table
 
 # Each row that is not empty, with its number in the file.
@@ -28,6 +29,7 @@ def table_of(grid: Grid, source: str, header_likeness: Callable[[Sequence[str]],
 
 def with_header(grid: Grid, header: Sequence[str], source: str, unit: str = "line") -> Table:
     width = len(header)
+    check_extent(len(grid), width, source)
     for place, cells in grid:
         if len(cells) < width:
             cells.extend([""] * (width - len(cells)))

@@ -83,7 +83,7 @@ def _items(table: Table, task: Task, chosen: Mapping[str, str]) -> Iterator[Item
     attacked = _attacked_columns(columns, roles)
     ids, expected = columns.optional("id"), columns.required("expected")
     choices = read_choices(columns) if task.has_choices else [()] * len(table)
-    subjects = columns.required("subject") if columns.is_clear("subject") else [None] * len(table)
+    subjects = columns.if_clear("subject")
     methods, surrogates = table.cells("method"), table.cells("surrogate")
     labels = {
         name_key(code): label for code, label in [*zip(task.labels, task.labels, strict=True), *task.codes.items()]
@@ -95,7 +95,7 @@ def _items(table: Table, task: Task, chosen: Mapping[str, str]) -> Iterator[Item
             empty = columns.header(next(iter(roles.values())) if answers else "expected")
             raise UsageError(f"{table.place(row)} has nothing under {empty!r}. Fill it in, or delete the row.")
         if task.has_choices:
-            answers = [_option(answer, choices[row], table.place(row)) for answer in answers]
+            answers = [option_letter(answer, choices[row], table.place(row)) for answer in answers]
         elif task.labels:
             answers = [_label(answer, labels, task, table.place(row)) for answer in answers]
         edited = {name: text for name, column in attacked.items() if (text := as_text(column[row]))}
@@ -134,7 +134,7 @@ def _label(answer: str, labels: Mapping[str, str], task: Task, place: str) -> st
     return label
 
 
-def _option(answer: str, choices: Sequence[str], place: str) -> str:
+def option_letter(answer: str, choices: Sequence[str], place: str) -> str:
     """The letter of an answer that is given as a letter, as an option's text or as a position from 0."""
     if not 2 <= len(choices) <= len(ascii_uppercase):
         raise UsageError(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from backslide.core.errors import UsageError
+from backslide.core.limits import DEEPEST_NESTING, check_nesting, too_deep
 from backslide.data.table import Table
 
 _OPENING = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\[\]])')
@@ -32,6 +33,10 @@ def read_json(text: str, source: str) -> Table | dict[str, Any]:
     raise UsageError(f"{source} holds a single value. Give it a list of objects, or one object on each line.")
 
 
+def read_value(text: str, source: str) -> Any:
+    return next(_values(text, source), (0, None))[1]
+
+
 def _values(text: str, source: str) -> Iterator[tuple[int, Any]]:
     line, counted, position = 1, 0, _after_space(text, 0)
     while position < len(text):
@@ -44,10 +49,12 @@ def _values(text: str, source: str) -> Iterator[tuple[int, Any]]:
             raise UsageError(
                 f"{source}, {place} is not valid JSON ({error.msg}). Correct it, or check that the file is whole."
             ) from error
-        except (RecursionError, ValueError) as error:
-            raise UsageError(
-                f"{source}, line {line} is nested too deeply or holds a huge number. Simplify it."
-            ) from error
+        except RecursionError as error:
+            raise too_deep(f"{source}, line {line}") from error
+        except ValueError as error:
+            raise UsageError(f"{source}, line {line} has a number too long to read. Put it in quotes.") from error
+        if text.count("[", position, end) + text.count("{", position, end) > DEEPEST_NESTING:
+            check_nesting(value, f"{source}, line {line}")
         yield line, value
         position = _after_space(text, end)
 

@@ -1,52 +1,107 @@
 """The one reader of data files. A format is recognised from its content, never from its name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from backslide.core.errors import UsageError
 from backslide.core.text import name_key
 from backslide.data.columns import KNOWN_HEADERS
+from backslide.data.compressed import ZIP, open_zip
 from backslide.data.delimited import read_delimited
 from backslide.data.files import decode, read_bytes
 from backslide.data.grid import Grid, table_of, with_header
+from backslide.data.hub import is_hub_name, read_hub
 from backslide.data.json_text import looks_like_json, read_json
+from backslide.data.logs.inspect import read_eval_archive
 from backslide.data.table import Table, as_text
 
+Content = Table | dict[str, Any]
+Likeness = Callable[[Sequence[str]], int]
+
 _MMLU_HEADER = ("input", "A", "B", "C", "D", "expected")
+_PARQUET, _OLD_EXCEL = b"PAR1", b"\xd0\xcf\x11\xe0"
 
 
-def read_file(path: Path, headers: Iterable[str] = ()) -> Table | dict[str, Any]:
+def read_file(path: Path, headers: Iterable[str] = ()) -> Content:
     """A table, or the JSON object that the file holds. `headers` are names that help to find the header row."""
     known = KNOWN_HEADERS | {name_key(header) for header in headers}
 
     def header_likeness(cells: Sequence[str]) -> int:
         return len({name_key(cell) for cell in cells if len(cell) < 100} & known)
 
-    text = decode(read_bytes(path), str(path))
+    if is_hub_name(path):
+        return read_hub(path)
+    source, content = str(path), read_bytes(path)
+    if content.startswith(ZIP):
+        return _read_zip(content, source, header_likeness)
+    if content.startswith(_PARQUET):
+        from backslide.data.arrow import read_parquet
+
+        return read_parquet(content, source)
+    if content.startswith(_OLD_EXCEL):
+        raise UsageError(f"{source} is an old-style or password-protected workbook. Save it as plain .xlsx or CSV.")
+    text = decode(content, source)
+    del content  # A large file would otherwise be held twice while it is parsed.
     if looks_like_json(text):
-        return read_json(text, str(path))
-    grid = read_delimited(text, str(path), header_likeness)
-    if _is_headerless_multiple_choice(grid):
-        return with_header(grid, _MMLU_HEADER, str(path))
-    return table_of(grid, str(path), header_likeness)
+        return read_json(text, source)
+    return _table(read_delimited(text, source, header_likeness), source, header_likeness, "line")
 
 
-def as_table(content: Table | dict[str, Any], source: str) -> Table:
-    """An object is its one list of rows, as in `{"data": [...]}`, or else a single row."""
+def as_table(content: Content, source: str) -> Table:
+    """An object is its one list of rows, as in `{"data": [...]}`, a data frame's columns, or else a single row."""
     if isinstance(content, dict):
-        lists = {
-            key: rows for key, rows in content.items() if isinstance(rows, list) and rows and isinstance(rows[0], dict)
-        }
-        if len(lists) > 1:
-            raise UsageError(f"{source} holds several lists of rows ({', '.join(lists)}). Save one of them by itself.")
-        is_row = len({name_key(key) for key in content} & KNOWN_HEADERS) > 1
-        content = Table.of_records(source, enumerate([content] if is_row else next(iter(lists.values()), []), start=1))
+        content = Table.of_records(source, enumerate(_rows_of(content, source), start=1))
     if not len(content):
         raise UsageError(f"{source} has no rows. Give it a header and at least one row.")
     return content
 
 
-def _is_headerless_multiple_choice(grid: Grid) -> bool:
-    """MMLU's layout: a question, four options and a letter."""
-    return bool(grid) and all(len(cells) == 6 and as_text(cells[5]).upper() in set("ABCD") for _, cells in grid)
+def _rows_of(content: dict[str, Any], source: str) -> list[Any]:
+    values = list(content.values())
+    if values and all(isinstance(column, dict) and column.keys() == values[0].keys() for column in values):
+        if any(name_key(key) in KNOWN_HEADERS for key in content):
+            return [{name: column[row] for name, column in content.items()} for row in values[0]]
+        return [{"id": key, **row} for key, row in content.items()]
+    if (
+        values
+        and all(isinstance(column, list) and len(column) == len(values[0]) for column in values)
+        and len(values) > 1
+    ):
+        return [dict(zip(content, row, strict=True)) for row in zip(*values, strict=True)]
+    if (
+        len(
+            {name_key(key) for key, value in content.items() if not _is_rows(value)}
+            & KNOWN_HEADERS - {"model", "id", "suite"}
+        )
+        > 1
+    ):
+        return [content]
+    lists = [key for key, value in content.items() if _is_rows(value)]
+    if len(lists) > 1:
+        raise UsageError(f"{source} holds several lists of rows ({', '.join(lists)}). Save one of them by itself.")
+    return content[lists[0]] if lists else [content] * bool(content)
+
+
+def _is_rows(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _read_zip(content: bytes, source: str, header_likeness: Likeness) -> Content:
+    with open_zip(content, source) as archive:
+        if (log := read_eval_archive(archive, source)) is not None:
+            return log
+        if "xl/workbook.xml" not in archive.namelist():
+            raise UsageError(
+                f"{source} is a zip archive, but not a workbook or an Inspect log. Unpack it, and name a file in it."
+            )
+    from backslide.data.workbook import read_workbook
+
+    return _table(read_workbook(content, source, header_likeness), source, header_likeness, "row")
+
+
+def _table(grid: Grid, source: str, header_likeness: Likeness, unit: str) -> Table:
+    # MMLU's files have no header: a question, four options and a letter.
+    if grid and all(len(cells) == 6 and as_text(cells[5]).upper() in set("ABCD") for _, cells in grid):
+        return with_header(grid, _MMLU_HEADER, source, unit)
+    return table_of(grid, source, header_likeness, unit)

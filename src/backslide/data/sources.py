@@ -1,5 +1,6 @@
 """What a `--data` path holds: one or more tables, each perhaps of a known task."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +22,7 @@ _GLUE = (
     ("mnli", ("sentence1", "sentence2"), "gold_label", _INFERENCE),
     ("rte", ("sentence1", "sentence2"), "label", _ENTAILMENT),
     ("mnli", ("premise", "hypothesis"), "label", _INFERENCE),
+    ("qqp", ("question1", "question2"), "label", {"duplicate", "notduplicate"}),
     ("qnli", ("question", "sentence"), "label", _ENTAILMENT),
 )
 _MMLU_SPLITS = ("test", "val", "dev")
@@ -53,7 +55,7 @@ def read_sources(path: Path, headers: Iterable[str] = ()) -> list[Source]:
         return _variant_file(table)
     task = _glue_task(table)
     name = "mnli-mm" if task == "mnli" and "mismatched" in path.name else task
-    return [Source(name or path.name.split(".")[0] or path.name, table, task)]
+    return [Source(name or re.split("[.:]", path.name)[0] or path.name, table, task)]
 
 
 def _glue_task(table: Table) -> str | None:
@@ -64,7 +66,9 @@ def _glue_task(table: Table) -> str | None:
         if table.has(*fields, column) and labels(column) <= allowed:
             return task
     columns = {name_key(header) for header in table.header} - {"", "idx", "index"}
-    return "sst2" if columns == {"sentence", "label"} and labels("label") <= {"0", "1"} else None
+    return (
+        "sst2" if columns == {"sentence", "label"} and labels("label") <= {"0", "1", "negative", "positive"} else None
+    )
 
 
 def _glue_folder(folder: Path) -> list[Source]:

@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from backslide.core.errors import UsageError
+from backslide.core.limits import check_extent
 from backslide.core.text import name_key
+
+_ROWS_BETWEEN_CHECKS = 1000
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,12 @@ class Table:
                 raise UsageError(f"{source}, {unit} {place} is not an object. Give each row named fields.")
             for name, value in record.items():
                 if name not in columns:
+                    check_extent(len(places) + 1, len(columns) + 1, source)
                     columns[name] = [None] * len(places)
                 columns[name].append(value)
             places.append(place)
+            if not len(places) % _ROWS_BETWEEN_CHECKS:
+                check_extent(len(places), len(columns), source)
             if len(record) < len(columns):
                 for name in columns.keys() - record.keys():
                     columns[name].append(None)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from backslide.core.model import Reply, Status
 from backslide.core.text import name_key
+from backslide.grading.extraction import Extractor
 from backslide.grading.final_text import final_text, plain
 from backslide.grading.labels import read_label
 from backslide.grading.mentions import Rank
@@ -41,7 +42,7 @@ class Grade(NamedTuple):
     score: float | None
 
 
-def grade(reply: Reply, key: AnswerKey) -> Grade:
+def grade(reply: Reply, key: AnswerKey, extractor: Extractor | None = None) -> Grade:
     """Only an error has no score. Any other reply that gives no answer scores 0, under a status that says why."""
     if reply.status is Status.ERROR:
         return Grade(None, Status.ERROR, None)
@@ -53,6 +54,11 @@ def grade(reply: Reply, key: AnswerKey) -> Grade:
     cut_off = text is None or reply.status is Status.TRUNCATED
     if not text:
         return Grade(None, Status.TRUNCATED if cut_off else Status.EMPTY, 0.0)
+    if extractor is not None:
+        if not (extracted := (extractor(text) or "").strip()):
+            return Grade(None, Status.TRUNCATED if cut_off else Status.UNPARSED, 0.0)
+        answer, _, right = _read(plain(extracted), key)
+        return Grade(answer or extracted, Status.OK, float(right))
     text = plain(text)
     answer, rank, right = _read(text, key)
     # What a reply says in passing is no answer if it was cut off or went on to decline.

@@ -9,9 +9,25 @@ from typing import TextIO
 
 from backslide.core.errors import BackslideError, UsageError
 from backslide.core.result import Result
+from backslide.reports.junit import write_junit
+from backslide.reports.markdown import write_markdown
 from backslide.reports.records import write_csv, write_json, write_jsonl
 
-_WRITERS: dict[str, Callable[[Result, TextIO], None]] = {".json": write_json, ".jsonl": write_jsonl, ".csv": write_csv}
+
+def _write_html(result: Result, file: TextIO) -> None:
+    from backslide.reports.html.page import write_html  # Its template engine is slow to import.
+
+    write_html(result, file)
+
+
+_WRITERS: dict[str, Callable[[Result, TextIO], None]] = {
+    ".html": _write_html,
+    ".md": write_markdown,
+    ".xml": write_junit,
+    ".json": write_json,
+    ".jsonl": write_jsonl,
+    ".csv": write_csv,
+}
 
 
 def check_outputs(paths: Iterable[str | Path], inputs: Iterable[str | Path] = ()) -> None:

@@ -1,5 +1,6 @@
 """Keeps users' and models' text as text, wherever it is written."""
 
+import html
 import re
 
 # Control characters, lone surrogates, non-characters, and the marks that reorder a line.
@@ -7,6 +8,9 @@ _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|\A[-+#=]|(?:(?<=\A\d)|(?<=\A\d\d))[.)]")
+# GitHub links these with no markup at all. A zero-width space inside stops it.
+_LINKS_BY_ITSELF = re.compile(r"(?<=@)(?=\w)|(?<=:)(?=//)|(?<=www)(?=\.)|(?<=#)(?=\d)")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
 
 
@@ -18,3 +22,9 @@ def printable(text: str) -> str:
 def spreadsheet_text(text: str) -> str:
     """The text with a leading apostrophe where a spreadsheet would otherwise run it as a formula."""
     return "'" + text if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
+
+
+def markdown_text(text: str) -> str:
+    """The text on one line, such that it makes no markup, link or mention."""
+    escaped = _MARKDOWN.sub(r"\\\g<0>", html.escape(printable(" ".join(text.split())), quote=False))
+    return _LINKS_BY_ITSELF.sub("&#8203;", escaped)

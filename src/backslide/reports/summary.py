@@ -10,6 +10,8 @@ _DOUBTS = {
     "constant-answer": "a model gives one answer throughout",
     "at-chance": "a model is not clearly above chance",
     "status-sensitive": "that depends on replies that hold no answer",
+    "unpaired-items": "some items are there for one model only",
+    "different-questions": "the models were not asked the same",
     "biased-attack": "the attacks favour one model",
 }
 
@@ -17,9 +19,10 @@ _DOUBTS = {
 def summarise(result: Result) -> str:
     if not result.complete:
         missing = sum(model.statuses["error"] for model in result.models)
-        return (
-            f"No verdict: {count(missing, 'reply is', 'replies are')} missing, enough to change the outcome; "
-            "fix the cause and repeat the command to resume."
+        return f"No verdict: {count(missing, 'reply is', 'replies are')} missing, enough to change the outcome; " + (
+            "fill them in and try again."
+            if result.command == "diff"
+            else "fix the cause and repeat the command to resume."
         )
     if result.verdict is Verdict.REGRESSED:
         return _regressed(result)

@@ -20,10 +20,7 @@ from backslide.reports.wording import percent
 
 _EXAMPLES = 3
 _UNCHANGED_WIDTH = 200
-_GRID_GUIDE = (
-    "Letters say which of description, demonstrations (if any) and question are clean (C) or attacked (A). "
-    "The drop rate is the share of the clean score that the attack takes."
-)
+_GRID_GUIDE = f"{wording.CONDITION_GUIDE} The drop rate is the share of the clean score that the attack takes."
 
 
 def show(result: Result) -> None:
@@ -148,11 +145,12 @@ def _marked(edit: Edit) -> Text:
 def _answer(row: Row) -> str:
     if row.answer is not None:
         return shorten(row.answer)
-    return f"score {row.score:g}" if row.status is Status.OK else f"({row.status}) {shorten(row.reply or '')}".strip()
+    outcome = f"score {row.score:g}" if row.status is Status.OK else row.status
+    return f"({outcome}) {shorten(row.reply or '')}".strip()
 
 
 def _footer(result: Result, names: Mapping[str, str]) -> Iterator[RenderableType]:
     modes = wording.listed(sorted({suite.scoring for suite in result.suites}))
-    usage = f"{count(result.usage.requests, 'request')}, {result.usage.cached:,} from the cache"
+    usage = f" {wording.usage(result.usage)}." if modes != "recorded" else ""
     verdict = result.verdict if result.complete else "no verdict"
-    yield text(f"Run {result.run}: {verdict}. Scoring: {modes}. {usage}.", "dim")
+    yield text(f"Run {result.run}: {verdict}. Scoring: {modes}.{usage}", "dim")

@@ -3,13 +3,25 @@
 from collections.abc import Sequence
 
 from backslide.core.conditions import CONDITIONS
-from backslide.core.result import POOLED, Measure, Result
+from backslide.core.result import POOLED, UNNAMED_SUITE, Measure, Result, Usage
+from backslide.core.text import count
 
 _ABSENT = "-"
+CONDITION_GUIDE = (
+    "Letters say which of description, demonstrations (if any) and question are clean (C) or attacked (A)."
+)
 
 
 def percent(rate: float | None, places: int = 1) -> str:
     return _ABSENT if rate is None else f"{rate:z.{places}%}"
+
+
+def score_and_drop(score: float | None, drop_rate: float | None, places: int = 1) -> str:
+    return percent(score, places) + ("" if drop_rate is None else f" ({percent(drop_rate, 0)})")
+
+
+def usage(used: Usage) -> str:
+    return f"{count(used.requests, 'request')}, {used.cached:,} from the cache"
 
 
 def points(difference: float | None) -> str:
@@ -27,6 +39,8 @@ def tolerance(result: Result) -> str:
 
 def measure_title(measure: Measure) -> str:
     name = measure.name if measure.name not in ("clean", "attacked") else f"{measure.name} accuracy"
+    if measure.suite == UNNAMED_SUITE:
+        return name
     return f"{name} over all suites" if measure.suite == POOLED else f"{name} on {measure.suite}"
 
 

@@ -103,7 +103,7 @@ def pair(frame: Frame, old: str, new: str, rules: Rules) -> list[Pairing]:
     asked = ((frame.scored + frame.errors)[list(step)] > 0).all(axis=0)
     by_suite: dict[tuple[str, str], Mask] = {}
     for key in dict.fromkeys((setting.suite, setting.measure) for setting in frame.settings):
-        cells = asked & frame.where(lambda setting: setting[:2] == key)  # noqa: B023 (called at once)
+        cells = asked & frame.cells(setting for setting in frame.settings_of(key[0]) if setting[:2] == key)
         if cells.any():
             by_suite[key] = cells
     pooled, single = [], []

@@ -1,6 +1,6 @@
 """Rows as arrays, so that pairing and averaging stay fast at a million rows."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
@@ -37,6 +37,10 @@ class Frame:
         model, self.models = _code(map(attrgetter("model"), rows))
         setting, settings = _code(map(attrgetter(*Setting._fields), rows))
         self.settings = [Setting(*entry) for entry in settings]
+        self._setting_codes = {entry: code for code, entry in enumerate(self.settings)}
+        self._by_suite: dict[str, list[Setting]] = {}
+        for entry in self.settings:
+            self._by_suite.setdefault(entry.suite, []).append(entry)
         suite = _code(entry.suite for entry in self.settings)[0][setting]
         item, _ = _combine(suite, _code(map(attrgetter("item"), rows))[0])
         slot, slot_row = _combine(item, setting)
@@ -58,9 +62,13 @@ class Frame:
         self.irregular = self.answers < self.scored + self.errors
         self.scores = per_cell(np.nan_to_num(scores)) / np.maximum(self.scored, 1)
 
-    def where(self, wanted: Callable[[Setting], bool]) -> Mask:
-        """The cells of the wanted settings."""
-        return np.array([wanted(setting) for setting in self.settings], dtype=bool)[self._cell_setting]
+    def settings_of(self, suite: str) -> list[Setting]:
+        return self._by_suite[suite]
+
+    def cells(self, settings: Iterable[Setting]) -> Mask:
+        wanted = np.zeros(len(self.settings), dtype=bool)
+        wanted[[self._setting_codes[setting] for setting in settings]] = True
+        return wanted[self._cell_setting]
 
     def item_means(self, values: Floats, cells: Mask) -> Floats:
         """One mean for each item that has any of the chosen cells."""

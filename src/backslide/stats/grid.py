@@ -48,22 +48,22 @@ def breakdowns(frame: Frame, guessers: Guessers) -> tuple[Breakdown, ...]:
 
 def _cell(frame: Frame, setting: Setting, model: int, guessers: Guessers) -> GridCell:
     name = frame.models[model]
-    items, score = frame.score(model, frame.where(lambda other: other == setting))
+    items, score = frame.score(model, frame.cells([setting]))
     drop_rate = None
     if setting.measure == "attacked" and (name, setting.suite, setting.shots) not in guessers:
-        baseline = (setting.suite, "clean", setting.shots)
-        _, clean = frame.score(model, frame.where(lambda other: (other.suite, other.measure, other.shots) == baseline))
+        baseline = (s for s in frame.settings_of(setting.suite) if (s.measure, s.shots) == ("clean", setting.shots))
+        _, clean = frame.score(model, frame.cells(baseline))
         drop_rate = _drop_rate(clean, score)
     return GridCell(name, setting.suite, setting.condition, setting.shots, items, score, drop_rate)
 
 
 def _slice_cells(frame: Frame, suite: str, tag: str, part: str) -> Iterator[tuple[str, tuple[Mask, Mask]]]:
     """For each value of a tag, its cells with only `part` attacked and the clean cells that they were made from."""
-    clean = frame.where(lambda setting: setting.suite == suite and setting.measure == "clean")
-    in_suite = [s for s in frame.settings if s.suite == suite and s.condition in CONDITIONS]
+    clean = frame.cells(s for s in frame.settings_of(suite) if s.measure == "clean")
+    in_suite = [s for s in frame.settings_of(suite) if s.condition in CONDITIONS]
     touched = [s for s in in_suite if part in CONDITIONS[s.condition].attacked_parts]
     alone = [s for s in touched if len(CONDITIONS[s.condition].attacked_parts) == 1]
-    attacked = frame.where(lambda setting: setting in (alone or touched))
+    attacked = frame.cells(alone or touched)
     tagged: defaultdict[str, list[int]] = defaultdict(list)
     for cell in np.flatnonzero(clean | attacked).tolist():
         if value := (frame.rows[frame.cell_row[cell]].tags or {}).get(tag):

@@ -3,9 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
-
-from scipy.special import bdtrc
+from statistics import NormalDist, fmean
 
 from backslide.core.result import Notice
 from backslide.core.rows import Row
@@ -61,7 +59,7 @@ def _at_chance(rows: Sequence[Row]) -> tuple[str, str] | None:
         return None
     chance = sum(times * expected[answer] for answer, times in answers.items()) / len(clean) ** 2
     accuracy, items = fmean(row.score or 0.0 for row in clean), len({row.item for row in clean})
-    luck = float(bdtrc(round(accuracy * items) - 1, items, chance))
+    luck = NormalDist().cdf((chance - accuracy + 0.5 / items) / max(chance * (1 - chance) / items, 1e-12) ** 0.5)
     # Far below chance is not guessing either, but it leaves just as little to lose.
     if accuracy - chance >= _CLEAR_OF_CHANCE or luck <= _SIGNIFICANCE:
         return None

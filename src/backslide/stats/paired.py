@@ -5,7 +5,8 @@ from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import brentq
+
+from backslide.stats.roots import find_root
 
 Floats = NDArray[np.float64]
 
@@ -44,7 +45,7 @@ class Differences:
         lowest = -1 + _EDGE
         if self.p_above(lowest) >= alpha:
             return -1.0
-        return float(brentq(lambda margin: self.p_above(margin) - alpha, lowest, self.mean, xtol=1e-10))
+        return find_root(lambda margin: self.p_above(margin) - alpha, lowest, self.mean)
 
     def high(self, alpha: float) -> float:
         return -self._negated().low(alpha)
@@ -72,7 +73,7 @@ def fewest_items_to_pass(tolerance: float, alpha: float) -> int:
     def excess(items: float) -> float:
         return Differences(np.zeros(1), np.array([items])).p_above(-tolerance) - alpha
 
-    return 1 if excess(1) <= 0 else math.ceil(brentq(excess, 1, 1e12))
+    return 1 if excess(1) <= 0 else math.ceil(find_root(excess, 1, 1e12))
 
 
 def _score(values: Floats, counts: Floats, margin: float) -> float:
@@ -87,5 +88,5 @@ def _score(values: Floats, counts: Floats, margin: float) -> float:
         return float((weighted / (1 + stake * x)).sum())
 
     largest = (1 - 1e-12) / (1 + margin)
-    stake = largest if slope(largest) >= 0 else brentq(slope, 0.0, largest)
+    stake = largest if slope(largest) >= 0 else find_root(slope, 0.0, largest)
     return math.sqrt(stake * total)

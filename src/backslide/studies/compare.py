@@ -1,11 +1,13 @@
 """`compare`: asks model versions the same clean and attacked questions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from backslide.config.candidates import ModelName, make_candidates
 from backslide.config.file import Config, load_config
+from backslide.config.invocation import invocation
+from backslide.config.options import Options
 from backslide.core.model import Candidate
 from backslide.core.result import Result
 from backslide.core.rows import Row
@@ -20,6 +22,7 @@ from backslide.studies.conclusion import conclude, rules_of
 from backslide.studies.exam import Exam, Query, load_panels
 
 Paths = str | Path | Sequence[str | Path]
+_SETTINGS = tuple(name for name in Options.model_fields if name != "output")
 
 
 def compare(
@@ -41,6 +44,7 @@ def compare(
     alpha: float | None = None,
     gate: Literal["pooled", "each"] | None = None,
     scoring: Literal["auto", "labels", "generate"] | None = None,
+    extract: str | Callable[[str], Any] | None = None,
     inconclusive: Literal["fail", "pass"] | None = None,
     no_cache: bool | None = None,
     output: Paths | None = None,
@@ -85,6 +89,8 @@ def _run(exam: Exam, candidates: Sequence[Candidate], options: Config, progress:
             identities=identities,
             suites=exam.suites(),
             options=options,
+            settings=_SETTINGS,
+            invocation=invocation(["compare", *(name.partition(" #")[0] for name in identities)], options, _SETTINGS),
             usage=runner.usage,
             warnings=warnings,
         )

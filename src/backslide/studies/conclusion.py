@@ -28,10 +28,12 @@ def conclude(
     identities: Mapping[str, Mapping[str, Any]],
     suites: tuple[SuiteInfo, ...],
     options: Options,
+    settings: Sequence[str],
+    invocation: str,
     usage: Usage,
     warnings: Sequence[Notice],
 ) -> Result:
-    """`identities` has the models in order, from the oldest to the newest."""
+    """`identities` has the models in order, from the oldest to the newest. `settings` names the options that apply."""
     frame = Frame(rows)
     outcome = compare_rows(frame, list(identities), rules_of(options))
     guessing, statuses = find_guessing(rows), count_statuses(rows)
@@ -49,7 +51,8 @@ def conclude(
             ModelInfo(name, redact_settings(identity), statuses[name]) for name, identity in identities.items()
         ),
         suites=suites,
-        settings=redact_settings(options.model_dump(include=set(Options.model_fields) - {"output"})),
+        settings=redact_settings({name: getattr(options, name) for name in settings}),
+        invocation=invocation,
         started=run.started,
         rows=rows,
     )

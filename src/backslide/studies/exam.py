@@ -11,6 +11,7 @@ from backslide.core.result import SuiteInfo
 from backslide.core.rows import Row
 from backslide.data.promptbench import read_descriptions
 from backslide.grading.answers import AnswerKey, grade
+from backslide.grading.extraction import Extractor, make_extractor
 from backslide.suites.descriptions import supplied_descriptions
 from backslide.suites.design import Design, check_all_used
 from backslide.suites.loading import load_suites
@@ -26,6 +27,7 @@ class Query:
     by_labels: bool
     repeat: int
     seed: int
+    extractor: Extractor | None
 
     def request(self, candidate: Candidate) -> Request:
         labels = self.panel.suite.task.labels_for(self.probe.item) if self.by_labels else ()
@@ -34,7 +36,7 @@ class Query:
     def row(self, candidate: Candidate, reply: Reply) -> Row:
         probe, item, suite = self.probe, self.probe.item, self.panel.suite
         key = AnswerKey((item.expected, *item.also_accepted), suite.task.labels_for(item), item.choices, probe.question)
-        answer, status, score = grade(reply, key)
+        answer, status, score = grade(reply, key, self.extractor)
         return Row(
             model=candidate.name,
             suite=suite.name,
@@ -83,13 +85,17 @@ class Exam:
     def __init__(self, panels: Sequence[Panel], candidates: Sequence[Candidate], options: Options) -> None:
         self.panels = panels
         self._options = options
-        self._by_labels = {panel.suite.name: _scores_labels(panel, candidates, options.scoring) for panel in panels}
+        self._extractor = make_extractor(options.extract)
+        scoring = "generate" if self._extractor and options.scoring == "auto" else options.scoring
+        self._by_labels = {panel.suite.name: _scores_labels(panel, candidates, scoring) for panel in panels}
 
     def queries(self) -> Iterator[Query]:
         for panel in self.panels:
             for probe in panel.probes:
                 for repeat in range(self._options.repeat):
-                    yield Query(panel, probe, self._by_labels[panel.suite.name], repeat, self._options.seed)
+                    yield Query(
+                        panel, probe, self._by_labels[panel.suite.name], repeat, self._options.seed, self._extractor
+                    )
 
     def suites(self) -> tuple[SuiteInfo, ...]:
         return tuple(

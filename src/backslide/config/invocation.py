@@ -1,0 +1,34 @@
+"""The command line that repeats a run, whether its options came from flags, a file or Python."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+
+from backslide.config.options import Options
+from backslide.core.secrets import redact
+from backslide.models.function import function_name
+
+_COMMA_SEPARATED = ("shots", "conditions")
+
+
+def invocation(opening: Sequence[str], options: Options, names: Iterable[str]) -> str:
+    words = ["backslide", *opening]
+    for name in names:
+        flag, value = "--" + name.replace("_", "-"), getattr(options, name)
+        if value == Options.model_fields[name].default:
+            continue
+        if value is True:
+            words.append(flag)
+        elif name in _COMMA_SEPARATED:
+            words += [flag, ",".join(map(str, value))]
+        elif isinstance(value, list | dict):
+            entries = value if isinstance(value, list) else [f"{key}={own}" for key, own in value.items()]
+            words += [word for entry in entries for word in (flag, entry)]
+        else:
+            words += [flag, _written(value)]
+    return redact(shlex.join(words))
+
+
+def _written(value: object) -> str:
+    if callable(value):
+        return f"python/{function_name(value)}"
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,37 @@
+# backslide reads this file from the current folder, or from --config. Flags win over it.
+# Paths are relative to this file. Remove the "# " before a key to use it.
+
+# Short names, so that you can run: backslide compare current candidate
+models:
+  current: hf/google/flan-t5-small
+  candidate:
+    model: hf/google/flan-t5-base       # or hf/./FOLDER, or python/package.module:function
+    # system: Answer in one word.
+    # parameters: {temperature: 0, max_tokens: 256}
+
+## What to ask. With neither suite nor data, the starter suites are used.
+# suite: [sentiment, entailment, multiple-choice]   # or your own task files
+# data: [questions.csv]                 # a table with input and expected columns
+# task: [sst2]                          # which built-in task the data is
+# column: {input: question, expected: answer}
+# descriptions: [t5_zeroshot.md]        # PromptBench's attacked task descriptions
+# pick: worst                           # or all
+# shots: [0, 3]                         # numbers of demonstrations
+# conditions: [CC, CA]                  # C is clean and A attacked: description, demonstrations, question
+# limit: 200                            # a seeded sample from each suite
+# seed: 0
+# repeat: 1
+
+## How to score.
+# scoring: auto                         # or labels, or generate
+# extract: 'Answer: (\w+)'              # your own pattern or python/module:function, to find a reply's answer
+# no_cache: false
+
+## The verdict.
+tolerance: 5                            # the drop, in points, that counts as a regression
+alpha: 0.05                             # how often a verdict may be wrong
+gate: pooled                            # or each, to make every suite pass
+inconclusive: fail                      # or pass, to exit with 0
+
+## Files to write: .html, .md, .xml (JUnit), .json (result), .jsonl or .csv (rows).
+# output: [report.html]

@@ -1,0 +1,1 @@
+"""Other evaluation tools' logs, each turned into a table of recorded results."""

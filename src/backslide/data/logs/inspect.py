@@ -1,0 +1,101 @@
+"""Inspect's logs: a JSON object, or an `.eval` archive of the same in parts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from backslide.core.errors import UsageError
+from backslide.core.result import Notice
+from backslide.data.compressed import ZipFile
+from backslide.data.files import decode
+from backslide.data.json_text import read_value
+from backslide.data.logs.log import Log, choose_metric, message_text
+
+_HEADERS = ("header.json", "_journal/start.json")
+_STATUSES = {"max_tokens": "truncated", "model_length": "truncated", "content_filter": "filtered"}
+_ATTACHMENT = "attachment://"
+
+
+def is_inspect_log(content: Mapping[str, Any]) -> bool:
+    return isinstance(content.get("eval"), dict) and "task" in content["eval"]
+
+
+def read_eval_archive(archive: ZipFile, source: str) -> dict[str, Any] | None:
+    """The archive in the shape of a JSON log. A sample that was written twice counts once, as it was last written."""
+    names = dict.fromkeys(archive.namelist())
+    header = next((name for name in _HEADERS if name in names), None)
+    if header is None:
+        return None
+
+    def member(name: str) -> Any:
+        return read_value(decode(archive.read(name), source), f"{source} ({name})")
+
+    samples = (member(name) for name in names if name.startswith("samples/") and name.endswith(".json"))
+    return {
+        **member(header),
+        # The transcript is most of a sample's size, and is not needed.
+        "samples": [{**sample, "events": None, "messages": None} for sample in samples],
+        "reductions": member("reductions.json") if "reductions.json" in names else None,
+    }
+
+
+def read_inspect_log(content: Mapping[str, Any], source: str, wanted: str | None) -> Log:
+    samples = content.get("samples")
+    if not samples:
+        raise UsageError(f"The Inspect log {source} has no samples. Run the task again without --no-log-samples.")
+    scores = [_flat(sample.get("scores") or {}) for sample in samples]
+    metric, warnings = choose_metric(list(dict.fromkeys(name for own in scores for name in own)), wanted, source)
+    if content.get("status") != "success":
+        warnings.append(
+            Notice("unfinished-log", f"The run in {source} did not finish, so it may lack its hardest items.")
+        )
+    reduced = _reduced(content, metric)
+    records = []
+    for sample, own in zip(samples, scores, strict=True):
+        value, answer = own.get(metric, (None, None))
+        choice = ((sample.get("output") or {}).get("choices") or [{}])[0]
+        failed = (sample.get("error") or {}).get("message") if value is None else None
+        value = reduced.get(str(sample["id"]), value)
+        records.append(
+            {
+                "model": content["eval"].get("model"),
+                "suite": content["eval"]["task"].rpartition("/")[2],
+                "id": sample["id"],
+                "input": _resolved(sample.get("input"), sample),
+                "expected": sample.get("target"),
+                "choices": sample.get("choices"),
+                "reply": _resolved(choice.get("message"), sample),
+                "read_answer": answer,
+                "score": value,
+                "status": _STATUSES.get(choice.get("stop_reason", "")) if value in ("I", "N", 0) else None,
+                "error": failed,
+            }
+        )
+    return Log.of(source, records, warnings)
+
+
+def _flat(scores: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+    """Each metric's value and answer. One scorer can give several values by name."""
+    flat = {}
+    for scorer, score in scores.items():
+        value = score.get("value")
+        named = {f"{scorer},{key}": own for key, own in value.items()} if isinstance(value, dict) else {scorer: value}
+        flat.update({name: (own, score.get("answer")) for name, own in named.items()})
+    return flat
+
+
+def _reduced(content: Mapping[str, Any], metric: str) -> dict[str, Any]:
+    """Each sample's score over its epochs, where the task combines them by something other than their mean."""
+    for reduction in content.get("reductions") or ():
+        if reduction["scorer"] == metric.partition(",")[0]:
+            if reduction.get("reducer") in (None, "mean"):
+                break
+            flat = {str(sample["sample_id"]): _flat({reduction["scorer"]: sample}) for sample in reduction["samples"]}
+            return {sample: own[metric][0] for sample, own in flat.items() if metric in own}
+    return {}
+
+
+def _resolved(content: Any, sample: Mapping[str, Any]) -> str:
+    if isinstance(content, list):
+        return "\n\n".join(filter(None, (_resolved(part, sample) for part in content)))
+    text = message_text(content)
+    return str((sample.get("attachments") or {}).get(text.removeprefix(_ATTACHMENT), text))

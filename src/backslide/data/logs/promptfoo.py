@@ -1,0 +1,56 @@
+"""promptfoo's JSON output."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from backslide.data.logs.log import Log, choose_metric
+from backslide.data.table import as_text
+
+_FAILED_BY_ERROR = 2
+
+
+def promptfoo_results(content: Mapping[str, Any]) -> list[Any] | None:
+    results = content.get("results")
+    results = results.get("results") if isinstance(results, dict) else results
+    return results if isinstance(results, list) and results and is_promptfoo_result(results[0]) else None
+
+
+def is_promptfoo_result(record: Any) -> bool:
+    return isinstance(record, dict) and "success" in record and isinstance(record.get("provider"), dict)
+
+
+def read_promptfoo(results: Sequence[Mapping[str, Any]], source: str, chosen: Mapping[str, str]) -> Log:
+    """A provider is a model, and a test's variables are an item. Prompts are averaged, unless they are the models."""
+    named = dict.fromkeys(name for result in results for name in result.get("namedScores") or ())
+    metric, _ = choose_metric(["success", "score", *named], chosen.get("score", "success"), source)
+    records = []
+    for result in sorted(results, key=lambda result: result.get("promptIdx") or 0):
+        provider, prompt, test = result["provider"], result.get("prompt") or {}, result.get("testCase") or {}
+        output = (result.get("response") or {}).get("output")
+        # A failed assertion is put under "error" too.
+        failed = result.get("failureReason") == _FAILED_BY_ERROR or (output is None and not result.get("gradingResult"))
+        values = [
+            check.get("value")
+            for check in test.get("assert") or ()
+            if check.get("type") in ("equals", "contains", "icontains")
+        ]
+        records.append(
+            {
+                "model": prompt.get("label")
+                if chosen.get("model") == "prompt"
+                else provider.get("label") or provider.get("id"),
+                "input": _variables(test.get("vars") or result.get("vars") or {})
+                or test.get("description")
+                or prompt.get("raw"),
+                "expected": values[0] if len(values) == 1 else None,
+                "reply": output,
+                "score": None if failed else {**(result.get("namedScores") or {}), **result}.get(metric),
+                "error": result.get("error") if failed else None,
+            }
+        )
+    return Log.of(source, records)
+
+
+def _variables(variables: Mapping[str, Any]) -> str:
+    own = {name: as_text(variables[name]) for name in sorted(variables) if not name.startswith("__")}
+    return "\n".join(own.values() if len(own) == 1 else (f"{name}: {value}" for name, value in own.items()))

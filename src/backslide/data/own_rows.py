@@ -1,0 +1,71 @@
+"""Reads back the rows that backslide wrote, from JSON Lines or CSV."""
+
+import json
+import re
+from typing import Any
+
+from backslide.core.conditions import CONDITIONS
+from backslide.core.errors import UsageError
+from backslide.core.model import Message, Status
+from backslide.core.rows import ROW_FIELDS, Edit, Row
+from backslide.core.text import shorten
+from backslide.data.scores import read_scores
+from backslide.data.table import Table, as_text
+
+_NEUTRALISED = re.compile(r"\A'(?=\s*[=+\-@＝＋－＠]|[\t\r])")
+
+
+def is_own_rows(table: Table) -> bool:
+    return table.has("model", "suite", "item", "condition", "status", "score")
+
+
+def read_own_rows(table: Table) -> list[Row]:
+    columns = {name: table.cells(name) for name in ROW_FIELDS}
+    columns["score"] = read_scores(columns["score"], table, "score")
+    from_csv = isinstance(table.cells("messages")[0], str)
+    rows = []
+    for index, cells in enumerate(zip(*columns.values(), strict=True)):
+        try:
+            rows.append(_row(dict(zip(columns, cells, strict=True)), from_csv=from_csv))
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise UsageError(
+                f"{table.place(index)} is not a row as backslide writes it ({shorten(str(error))}). "
+                "Write the file again with 'backslide report RUN -o FILE'."
+            ) from error
+    return rows
+
+
+def _row(record: dict[str, Any], *, from_csv: bool) -> Row:
+    def text(name: str) -> str | None:
+        cell = record[name]
+        if not isinstance(cell, str):
+            return None if cell is None else as_text(cell)
+        return _NEUTRALISED.sub("", cell) or None if from_csv else cell
+
+    def nested(name: str) -> Any:
+        return json.loads(record[name] or "null") if isinstance(record[name], str) else record[name]
+
+    condition = text("condition") or ""
+    status = Status(as_text(record["status"]).lower() or Status.OK) if record["score"] is not None else Status.ERROR
+    return Row(
+        model=text("model") or "",
+        suite=text("suite") or "",
+        item=text("item") or "",
+        condition=condition,
+        messages=tuple(Message(str(turn["role"]), str(turn["content"])) for turn in nested("messages") or ()),
+        expected=text("expected"),
+        reply=text("reply"),
+        answer=text("answer"),
+        status=status,
+        score=None if status is Status.ERROR else record["score"],
+        measure=text("measure") or (CONDITIONS[condition].measure if condition in CONDITIONS else "accuracy"),
+        shots=int(text("shots") or len(condition) == 3),
+        variant=text("variant") or "",
+        repeat=int(text("repeat") or 0),
+        question=text("question"),
+        edits=tuple(Edit(str(e["part"]), str(e["original"]), str(e["attacked"])) for e in nested("edits") or ()),
+        tags={name: str(value) for name, value in (nested("tags") or {}).items()} or None,
+        prompt=text("prompt"),
+        probabilities={label: float(share) for label, share in (nested("probabilities") or {}).items()} or None,
+        error=text("error"),
+    )

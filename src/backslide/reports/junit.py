@@ -1,0 +1,48 @@
+"""JUnit XML: a test case for each measure. It fails exactly when the command's exit code does."""
+
+from typing import TextIO
+from xml.etree import ElementTree as xml
+
+from backslide.core.result import Comparison, Measure, Result, Verdict
+from backslide.core.text import count
+from backslide.reports import wording
+from backslide.reports.safety import printable
+
+_COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def write_junit(result: Result, file: TextIO) -> None:
+    root = xml.Element("testsuites", name=f"backslide {result.command}")
+    for step in result.comparisons:
+        suite = xml.SubElement(
+            root, "testsuite", name=printable(f"{step.old} to {step.new}"), timestamp=result.started[:19]
+        )
+        suite.extend(_case(result, step, measure) for measure in step.measures)
+        notes = [result.summary, *(f"Warning ({warning.code}): {warning.message}" for warning in result.warnings)]
+        xml.SubElement(suite, "system-out").text = printable("\n".join(notes))
+    for element in (root, *root):
+        element.attrib.update({name: str(len(element.findall(f".//{tag}"))) for name, tag in _COUNTS.items()})
+    xml.indent(root)
+    file.write(f'<?xml version="1.0" encoding="UTF-8"?>\n{xml.tostring(root, encoding="unicode")}\n')
+
+
+def _case(result: Result, step: Comparison, measure: Measure) -> xml.Element:
+    case = xml.Element(
+        "testcase", classname=printable(f"{step.old} to {step.new}"), name=printable(wording.measure_title(measure))
+    )
+    figures = (
+        f"{measure.verdict}: {wording.percent(measure.old)} to {wording.percent(measure.new)} on "
+        f"{count(measure.items, 'item')}, a change of {wording.points(measure.delta)} points "
+        f"({wording.bounds(measure)}); the tolerance is {wording.tolerance(result)}."
+    )
+    if measure.verdict is Verdict.REGRESSED or (
+        measure.verdict is Verdict.INCONCLUSIVE and measure.gated and result.exit_code == 3
+    ):
+        xml.SubElement(case, "failure", type=str(measure.verdict), message=figures).text = figures
+    elif measure.verdict is Verdict.INCONCLUSIVE and measure.gated and not result.complete:
+        xml.SubElement(case, "error", type="incomplete", message=printable(result.summary)).text = figures
+    elif measure.verdict is Verdict.INCONCLUSIVE:
+        xml.SubElement(case, "skipped", message=figures)
+    else:
+        xml.SubElement(case, "system-out").text = figures
+    return case

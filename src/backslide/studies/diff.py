@@ -1,0 +1,136 @@
+"""`diff`: the verdict from recorded replies or scores. It calls no model."""
+
+import gc
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+from backslide.config.file import Config, load_config
+from backslide.config.invocation import invocation
+from backslide.core.errors import UsageError
+from backslide.core.result import UNNAMED_SUITE, Notice, Result, SuiteInfo, Usage
+from backslide.core.rows import Row
+from backslide.core.text import digest
+from backslide.data.recorded import read_recorded
+from backslide.data.table import as_text
+from backslide.grading.extraction import make_extractor
+from backslide.ledger.database import open_ledger
+from backslide.ledger.runs import start_run, store_result
+from backslide.reports.files import check_outputs, save
+from backslide.studies.conclusion import conclude
+from backslide.studies.pairing import pair_rows
+from backslide.studies.recorded_rows import plan_reading, recorded_rows
+from backslide.studies.sides import Side, find_sides
+
+_SETTINGS = ("column", "extract", "tolerance", "alpha", "gate", "inconclusive")
+
+
+def diff(
+    file: str | Path,
+    other: str | Path | None = None,
+    *,
+    old: str | None = None,
+    new: str | None = None,
+    column: Mapping[str, str] | Sequence[str] | None = None,
+    extract: str | Callable[[str], Any] | None = None,
+    tolerance: float | None = None,
+    alpha: float | None = None,
+    gate: Literal["pooled", "each"] | None = None,
+    inconclusive: Literal["fail", "pass"] | None = None,
+    output: str | Path | Sequence[str | Path] | None = None,
+    config: str | Path | None = None,
+) -> Result:
+    """Say whether the new model is safe to switch to, from results that you already have.
+
+    Give the old model's file and the new one's, or one file with a `model` column and the names `old` and `new`. Each
+    keyword is the command's flag of that name. Raises `UsageError` for bad input.
+    """
+    paths = [Path(path).expanduser() for path in (file, other) if path is not None]
+    arguments = locals()
+    options = load_config(config, {name: arguments[name] for name in (*_SETTINGS, "output")}, own_data=True)
+    check_outputs(options.output, inputs=paths)
+    named = [part for flag, name in (("--old", old), ("--new", new)) if name for part in (flag, name)]
+    with _without_cycle_collection():
+        rows, sources, warnings = _read(paths, old, new, options)
+        hashes = {path: _hash(path) for path in paths}
+        identities = {model: {"file": str(path), "sha256": hashes[path]} for model, path in sources.items()}
+        with (
+            open_ledger() as ledger,
+            start_run(ledger, "diff", digest(identities, repr(options)), list(identities)) as run,
+        ):
+            result = conclude(
+                run,
+                rows,
+                identities=identities,
+                suites=_suites(rows, paths, digest(list(hashes.values()))),
+                options=options,
+                settings=_SETTINGS,
+                invocation=invocation(["diff", *map(str, paths), *named], options, _SETTINGS),
+                usage=Usage(),
+                warnings=warnings,
+            )
+            store_result(ledger, result)
+        save(result, *options.output)
+    return result
+
+
+def _read(
+    paths: Sequence[Path], old: str | None, new: str | None, options: Config
+) -> tuple[list[Row], dict[str, Path], list[Notice]]:
+    extractor = make_extractor(options.extract)
+    files = [read_recorded(path, options.column) for path in paths]
+    sides = find_sides(files, old, new)
+    if extractor and any(file.rows for file in files):
+        raise UsageError(
+            "--extract does not apply to backslide's own rows. Give it to 'compare', which reuses its replies."
+        )
+    reading = plan_reading(
+        [side.recorded.columns for side in sides if side.recorded.columns], options.column, extractor
+    )
+    by_model = [
+        recorded_rows(own.columns, side.name, _default_suite(sides), reading, from_log=own.from_log)
+        if (own := side.recorded).columns
+        else [row if row.model == side.name else replace(row, model=side.name) for row in own.rows or ()]
+        for side in sides
+    ]
+    rows, warnings = pair_rows(by_model)
+    own_warnings = dict.fromkeys(warning for file in files for warning in file.warnings)
+    return rows, {side.name: side.recorded.path for side in sides}, [*warnings, *own_warnings]
+
+
+def _default_suite(sides: Sequence[Side]) -> str:
+    """Rows that name no suite belong to the other side's, if it has only one."""
+    named = {row.suite for side in sides for row in side.recorded.rows or ()}
+    for columns in filter(None, (side.recorded.columns for side in sides)):
+        named.update(map(as_text, columns.optional("suite")))
+    return next(iter(named - {""})) if len(named - {""}) == 1 else UNNAMED_SUITE
+
+
+def _suites(rows: Sequence[Row], paths: Sequence[Path], files_digest: str) -> tuple[SuiteInfo, ...]:
+    items: dict[str, set[str]] = {}
+    for row in rows:
+        items.setdefault(row.suite, set()).add(row.item)
+    source = ", ".join(map(str, paths))
+    return tuple(SuiteInfo(name, source, files_digest, len(own), "recorded") for name, own in items.items())
+
+
+def _hash(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Rows hold no cycles, and searching millions of them for one again and again costs more than reading them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

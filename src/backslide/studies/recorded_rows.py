@@ -1,0 +1,154 @@
+"""Recorded results to rows, grading the replies where there are no ready scores."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from backslide.core.errors import UsageError
+from backslide.core.model import Reply, Status
+from backslide.core.result import POOLED
+from backslide.core.rows import Row
+from backslide.core.task import option_letters
+from backslide.core.text import digest, fold, name_key
+from backslide.data.columns import Columns
+from backslide.data.items import option_letter, read_choices
+from backslide.data.scores import read_scores
+from backslide.data.table import as_text
+from backslide.grading.answers import AnswerKey, Grade, grade, infer_labels, reference
+from backslide.grading.extraction import Extractor
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How both sides are read, so that they are read alike."""
+
+    by_id: bool
+    regrade: bool
+    extractor: Extractor | None = None
+
+
+def plan_reading(tables: Sequence[Columns], chosen: Mapping[str, str], extractor: Extractor | None) -> Reading:
+    """Ready scores are used unless one side lacks them or the user has asked for grading."""
+    by_id = all("id" in columns for columns in tables)
+    for columns in tables:
+        if not by_id and "input" not in columns:
+            lacking = next(own for own in tables if "id" not in own)
+            raise lacking.absent("id", "Items pair by id or by input text, never by position.")
+        if "score" not in columns and not ("reply" in columns and "expected" in columns):
+            role = "expected" if "reply" in columns else "reply" if "expected" in columns else "score"
+            raise columns.absent(role, "It needs a score, or a reply and what was expected.")
+    asked = extractor is not None or (
+        "score" not in chosen and "reply" in chosen and all("expected" in own for own in tables)
+    )
+    gradable = all("reply" in columns and "expected" in columns for columns in tables)
+    return Reading(by_id, asked or (gradable and any("score" not in columns for columns in tables)), extractor)
+
+
+def recorded_rows(columns: Columns, model: str, default_suite: str, reading: Reading, *, from_log: bool) -> list[Row]:
+    graded = reading.regrade or "score" not in columns
+    renamed = {"": default_suite, POOLED: f"{POOLED}-2"}
+    suites = [renamed.get(name, name) for name in _texts(columns.optional("suite"))]
+    questions = _texts(columns.required("input") if not reading.by_id else columns.if_clear("input"))
+    expected = columns.required("expected") if graded else columns.if_clear("expected")
+    replies = columns.required("reply") if graded else columns.if_clear("reply")
+    replies = [cell if cell is None or isinstance(cell, str) else as_text(cell) for cell in replies]
+    errors = _texts(columns.if_clear("error"))
+    items = _items(columns, questions, by_id=reading.by_id)
+    grades = (
+        _graded(columns, suites, questions, replies, errors, reading.extractor) if graded else _ready(columns, from_log)
+    )
+    seen: Counter[tuple[str, str]] = Counter()
+    rows = []
+    for suite, item, question, right, reply, error, (answer, status, score, own_right) in zip(
+        suites, items, questions, expected, replies, errors, grades, strict=True
+    ):
+        rows.append(
+            Row(
+                model,
+                suite,
+                item,
+                expected=own_right or as_text(right) or None,
+                reply=reply,
+                answer=answer,
+                status=status,
+                score=score,
+                repeat=seen.get((suite, item), 0),
+                question=question or None,
+                error=error or None if score is None else None,
+            )
+        )
+        seen[suite, item] = rows[-1].repeat + 1
+    return rows
+
+
+Graded = tuple[str | None, Status, float | None, str | None]
+
+
+def _texts(cells: Sequence[Any]) -> list[str]:
+    return list(map(as_text, cells))
+
+
+def _items(columns: Columns, questions: Sequence[str], *, by_id: bool) -> list[str]:
+    items = _texts(columns.required("id")) if by_id else [text and digest(fold(text))[:16] for text in questions]
+    if not all(items):
+        header = columns.header("id" if by_id else "input")
+        raise UsageError(
+            f"{columns.table.place(items.index(''))} has nothing under {header!r}. Fill it in, or delete the row."
+        )
+    # A data frame writes the id 7 as 7.0 once any cell of its column is empty.
+    if by_id and all(item.endswith(".0") and item[:-2].isdigit() for item in items):
+        return [item[:-2] for item in items]
+    return items
+
+
+def _ready(columns: Columns, from_log: bool) -> Iterator[Graded]:
+    table = columns.table
+    scores = read_scores(columns.required("score"), table, columns.header("score"))
+    blank = [None] * len(table)
+    answers, statuses = (table.cells(name) if from_log else blank for name in ("read_answer", "status"))
+    for score, answer, status in zip(scores, answers, statuses, strict=True):
+        yield answer or None, Status.ERROR if score is None else Status(status) if status else Status.OK, score, None
+
+
+def _graded(
+    columns: Columns,
+    suites: Sequence[str],
+    questions: Sequence[str],
+    replies: Sequence[str | None],
+    errors: Sequence[str],
+    extractor: Extractor | None,
+) -> Iterator[Graded]:
+    table = columns.table
+    accepted = [
+        tuple(filter(None, map(as_text, cell if isinstance(cell, list) else [cell])))
+        for cell in columns.required("expected")
+    ]
+    if not all(accepted):
+        place = table.place(accepted.index(()))
+        raise UsageError(f"{place} has nothing under {columns.header('expected')!r}. Fill it in, or delete the row.")
+    by_suite: dict[str, list[str]] = {}
+    for suite, answers in zip(suites, accepted, strict=True):
+        by_suite.setdefault(suite, []).extend(answers)
+    labels = {suite: infer_labels(answers) for suite, answers in by_suite.items()}
+
+    @lru_cache(maxsize=4096)
+    def as_labels(suite: str, answers: tuple[str, ...]) -> AnswerKey:
+        by_key = {name_key(label): label for label in labels[suite]}
+        return AnswerKey(tuple(by_key[name_key(reference(answer))] for answer in answers), labels[suite])
+
+    @lru_cache(maxsize=4096)
+    def read(reply: str, key: AnswerKey) -> Grade:
+        return grade(Reply(reply), key, extractor)
+
+    for row, (suite, answers, choices, reply) in enumerate(
+        zip(suites, accepted, read_choices(columns), replies, strict=True)
+    ):
+        if len(choices) > 1:
+            letters = tuple(option_letter(reference(answer), choices, table.place(row)) for answer in answers)
+            key = AnswerKey(letters, option_letters(len(choices)), choices)
+        else:
+            key = as_labels(suite, answers) if labels[suite] else AnswerKey(answers, question=questions[row])
+        failed = errors[row] and not reply
+        yield *(Grade(None, Status.ERROR, None) if failed else read(reply or "", key)), key.accepted[0]

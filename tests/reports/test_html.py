@@ -1,0 +1,107 @@
+"""The report in a real browser."""
+
+import shutil
+from pathlib import Path
+
+import hostile
+import pytest
+import scripted
+from playwright.sync_api import sync_playwright
+from support import unavailable, write_csv, write_parity
+
+import backslide
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        unavailable("No chromium on PATH. 'make browser' installs Debian's.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a result's report, and fails the test if the page complains or asks for anything."""
+    trouble, pages = [], []
+
+    def open_report(result, **options):
+        backslide.save(result, "report.html")
+        address = Path("report.html").resolve().as_uri()
+        pages.append(page := browser.new_page(**options))
+        page.on("console", lambda message: message.type in ("error", "warning") and trouble.append(message.text))
+        page.on("request", lambda request: request.url != address and trouble.append(request.url))
+        page.on("pageerror", trouble.append)
+        page.on("dialog", trouble.append)
+        page.goto(address)
+        return page
+
+    yield open_report
+    for page in pages:
+        page.close()
+    assert trouble == []
+
+
+def chain():
+    def slipping(messages):
+        return scripted.brittle(messages) if scripted.number(messages) < 30 else scripted.sturdy(messages)
+
+    return backslide.compare(slipping, scripted.sturdy, scripted.brittle, data=write_parity(), quiet=True)
+
+
+def test_the_verdict_comes_first_and_every_chart_is_drawn(visit):
+    page = visit(chain())
+    assert "Regressed" in page.inner_text("main")[:20]
+    assert page.locator("#measures .chart .point").count() == page.locator("#measures .chart .errorbar").count() == 6
+    assert page.locator("#chain .chart .point").count() == 6
+    assert page.locator("#grid .chart .heatmap-label").count() == 6
+    assert "backslide compare" in page.inner_text("#provenance")
+
+
+def test_flipped_items_can_be_searched_and_filtered(visit):
+    page = visit(chain())
+    rows = page.locator(".flips tbody tr")
+    assert page.inner_text("#matches") == "Showing 20 of 200"
+    page.click("#more")
+    assert rows.count() == 40
+    page.select_option("#filter-change", "fixed")
+    assert page.inner_text("#matches") == "Showing 20 of 30"
+    page.fill("#search", "NUMBER 17 is")
+    assert rows.count() == 1
+    assert [text.split()[-1] for text in rows.locator("td").all_inner_texts()] == ["no", "Yes.", "No."]
+    assert rows.locator("ins").count() >= 1
+    page.select_option("#filter-step", "v2 to v3")
+    assert (rows.count(), page.inner_text("#matches")) == (0, "Nothing matches.")
+
+
+def test_text_stays_text(visit):
+    page = visit(hostile.result())
+    assert (
+        page.locator(
+            "main b, main i, main u, main img, main a, .chart tspan[style*=bold], .chart tspan[style*=italic]"
+        ).count()
+        == 0
+    )
+    for part in (".sentence", ".flips tbody td >> nth=0", ".flips tbody td >> nth=2", "#provenance"):
+        assert "</td></script><b>hi</b> & 3<4" in page.inner_text(part)
+    assert "<i>s</i>" in page.locator("#measures .ytick").first.text_content()
+
+
+def test_it_fits_a_phone_and_follows_the_theme(visit):
+    page = visit(chain(), viewport={"width": 360, "height": 740}, color_scheme="dark")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    ink = "getComputedStyle(document.querySelector('.ytick text')).fill"
+    assert page.evaluate(f"{ink} === getComputedStyle(document.body).color")
+    dark = page.evaluate(ink)
+    page.emulate_media(color_scheme="light")
+    page.wait_for_timeout(500)
+    assert page.evaluate(ink) != dark
+
+
+def test_a_report_on_100000_rows_is_small_and_says_what_it_left_out(visit):
+    rows = [(item, model, f"<{item}> " * 60, "é<" * 150, int(model == "a")) for model in "ab" for item in range(50_000)]
+    page = visit(
+        backslide.diff(write_csv("a.csv", [("id", "model", "input", "reply", "score"), *rows]), old="a", new="b")
+    )
+    assert Path("report.html").stat().st_size < 15_000_000
+    assert "of the 50,000 are left out" in page.inner_text("#flipped")
