@@ -1,10 +1,15 @@
 """Everything measured is a row."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import MISSING, dataclass, fields
+from itertools import repeat
 from typing import Any, Self
 
 from backslide.core.model import Message, Status
+
+# The tag of rows from a run that could stop early. The fixed-size test does not hold for them.
+STOPS_EARLY = "stops_early"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +48,9 @@ class Row:
     prompt: str | None = None
     probabilities: Mapping[str, float] | None = None
     error: str | None = None
+    served: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The row as it is written to a `.jsonl` file."""
@@ -62,4 +70,14 @@ class Row:
         return cls(**values)
 
 
-ROW_FIELDS = tuple(entry.name for entry in fields(Row))
+ROW_DEFAULTS = {entry.name: entry.default for entry in fields(Row)}
+ROW_FIELDS = tuple(ROW_DEFAULTS)
+
+
+def rows_from_columns(size: int, **columns: Iterable[Any]) -> list[Row]:
+    """Fills one field of every row at a time, which is several times faster than making frozen rows one by one."""
+    rows = list(map(object.__new__, repeat(Row, size)))
+    for name, default in ROW_DEFAULTS.items():
+        values = columns[name] if name in columns or default is MISSING else repeat(default)
+        deque(map(getattr(Row, name).__set__, rows, values), maxlen=0)
+    return rows

@@ -73,4 +73,6 @@ class Table:
 def as_text(cell: Any) -> str:
     if isinstance(cell, str):
         return cell.strip()
+    if type(cell) is int:
+        return str(cell)
     return "" if cell is None else json.dumps(cell, ensure_ascii=False, default=str)

@@ -1,15 +1,15 @@
 """Recorded results to rows, grading the replies where there are no ready scores."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 from backslide.core.errors import UsageError
 from backslide.core.model import Reply, Status
 from backslide.core.result import POOLED
-from backslide.core.rows import Row
+from backslide.core.rows import Row, rows_from_columns
 from backslide.core.task import option_letters
 from backslide.core.text import digest, fold, name_key
 from backslide.data.columns import Columns
@@ -59,28 +59,28 @@ def recorded_rows(columns: Columns, model: str, default_suite: str, reading: Rea
     grades = (
         _graded(columns, suites, questions, replies, errors, reading.extractor) if graded else _ready(columns, from_log)
     )
-    seen: Counter[tuple[str, str]] = Counter()
-    rows = []
-    for suite, item, question, right, reply, error, (answer, status, score, own_right) in zip(
-        suites, items, questions, expected, replies, errors, grades, strict=True
-    ):
-        rows.append(
-            Row(
-                model,
-                suite,
-                item,
-                expected=own_right or as_text(right) or None,
-                reply=reply,
-                answer=answer,
-                status=status,
-                score=score,
-                repeat=seen.get((suite, item), 0),
-                question=question or None,
-                error=error or None if score is None else None,
-            )
-        )
-        seen[suite, item] = rows[-1].repeat + 1
-    return rows
+    answers, statuses, scores, own_rights = zip(*grades, strict=True)
+    return rows_from_columns(
+        len(items),
+        model=repeat(model),
+        suite=suites,
+        item=items,
+        expected=(own or as_text(right) or None for own, right in zip(own_rights, expected, strict=True)),
+        reply=replies,
+        answer=answers,
+        status=statuses,
+        score=scores,
+        repeat=_repeats(suites, items),
+        question=(question or None for question in questions),
+        error=(error or None if score is None else None for error, score in zip(errors, scores, strict=True)),
+    )
+
+
+def _repeats(suites: Sequence[str], items: Sequence[str]) -> Iterator[int]:
+    seen: dict[tuple[str, str], int] = {}
+    for key in zip(suites, items, strict=True):
+        seen[key] = number = seen.get(key, -1) + 1
+        yield number
 
 
 Graded = tuple[str | None, Status, float | None, str | None]
