@@ -3,7 +3,7 @@ DATA ?= $(or $(BACKSLIDE_TEST_DATA),../shared/data)
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: setup browser demo test lint schemas bench-scoring bench-errors bench-diff
+.PHONY: setup browser llama demo test lint schemas bench-scoring bench-errors bench-diff bench-hosted
 
 setup: .venv/.ready
 
@@ -11,7 +11,7 @@ setup: .venv/.ready
 .venv/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python $(INSTALL) -c constraints.txt torch
-	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[local,datasets,dev]'
+	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[local,openai,anthropic,google,datasets,dev]'
 	touch $@
 
 # Other evaluation tools pin their own dependencies, so they get an environment of their own.
@@ -26,12 +26,17 @@ browser:
 	@command -v chromium >/dev/null || { apt-get update -qq && apt-get install -y -qq chromium >/dev/null; } \
 		|| echo "Could not install chromium, so the browser tests cannot run."
 
+# Without micromamba, the tests against a real llama.cpp server skip.
+llama:
+	@test -x .tools/llama/bin/llama-server || micromamba create -q -y -p $(CURDIR)/.tools/llama -c conda-forge 'llama.cpp=*=cpu*' \
+		|| echo "Could not install llama.cpp, so its tests cannot run."
+
 # Exit codes 1 and 3 are verdicts, not failures.
 demo: setup
 	$(BIN)/backslide compare hf/google/flan-t5-small hf/google/flan-t5-base --shots 0 --conditions CC,CA --limit 70 \
 		|| { code=$$?; test $$code = 1 || test $$code = 3; }
 
-test: setup browser .venv-peers/.ready
+test: setup browser llama .venv-peers/.ready
 	$(BIN)/pytest
 
 lint: setup
@@ -51,3 +56,8 @@ bench-scoring: .venv-peers/.ready
 
 bench-errors: setup
 	$(BIN)/python benchmarks/error_rates.py
+	$(BIN)/python benchmarks/early_stopping.py
+	$(BIN)/python benchmarks/watch_alarms.py
+
+bench-hosted: setup
+	PYTHONPATH=tests $(BIN)/python benchmarks/request_rate.py

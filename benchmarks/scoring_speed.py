@@ -21,6 +21,7 @@ from backslide.config.candidates import make_candidates
 from backslide.config.options import Options
 from backslide.core.model import Candidate, Message, Reply, Request
 from backslide.ledger.database import open_ledger
+from backslide.ledger.runs import start_run
 from backslide.runner.progress import Progress
 from backslide.runner.runner import Runner
 from backslide.studies.exam import Exam, load_panels
@@ -35,8 +36,8 @@ def time_backslide(candidate: Candidate, requests: list[Request]) -> tuple[float
     with tempfile.TemporaryDirectory() as home:
         os.environ["BACKSLIDE_HOME"] = home
         started = time.perf_counter()
-        with open_ledger() as ledger:
-            runner = Runner(ledger, "benchmark", Progress(quiet=True))
+        with open_ledger() as ledger, start_run(ledger, "benchmark", "", [candidate.name]) as run:
+            runner = Runner(ledger, run, Progress(quiet=True), Options().terms)
             runner.check(candidate, requests)
             replies = runner.ask(candidate, requests)
         return time.perf_counter() - started, replies

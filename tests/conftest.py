@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 from support import PUBLIC_DATA, unavailable
+from vendors import Server
 
 from backslide.cli.main import main
 
@@ -17,6 +18,9 @@ settings.load_profile("seeded")
 def own_folder_and_ledger(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BACKSLIDE_HOME", str(tmp_path / "home"))
+    # No test may reach a vendor with a developer's own key.
+    for name in [name for name in os.environ if name.startswith(("OPENAI", "ANTHROPIC", "GOOGLE", "GEMINI", "OLLAMA"))]:
+        monkeypatch.delenv(name)
     monkeypatch.setattr("sys.path", list(os.sys.path))
 
 
@@ -25,6 +29,13 @@ def public_data():
     if not PUBLIC_DATA.is_dir():
         unavailable(f"No public data in {PUBLIC_DATA}. Set BACKSLIDE_TEST_DATA.")
     return PUBLIC_DATA
+
+
+@pytest.fixture
+def server():
+    started = Server()
+    yield started
+    started.close()
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+import backslide
+
 ROOT = Path(__file__).resolve().parent.parent
 PUBLIC_DATA = Path(os.environ.get("BACKSLIDE_TEST_DATA") or ROOT.parent / "shared" / "data")
 
@@ -37,6 +39,16 @@ def write_parity(path="parity.csv", items=100):
     """Questions that `scripted.sturdy` answers. The number is never edited, since it has digits."""
     rows = [(f"q{n}", f"Please tell whether number {n} is even", "no" if n % 2 else "yes") for n in range(items)]
     return write_csv(path, [("id", "input", "expected"), *rows])
+
+
+def compare_served(server, vendor="openai", models=("sturdy", "brittle"), items=10, **flags):
+    """Two of the server's models on the parity questions: 2 x `items` requests each."""
+    names = (server.model(name, vendor) for name in models)
+    return backslide.compare(*names, data=write_parity(items=items), **{"scoring": "generate", "quiet": True, **flags})
+
+
+def write_config(**models):
+    Path("backslide.yaml").write_text(json.dumps({"models": models}))
 
 
 def start(*arguments, **environment):

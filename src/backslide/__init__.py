@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from backslide.studies.diff import diff
     from backslide.studies.history import report, runs
     from backslide.studies.init import init
+    from backslide.studies.watch import watch
 
 __all__ = [
     "BackslideError",
@@ -32,6 +33,7 @@ __all__ = [
     "runs",
     "save",
     "show",
+    "watch",
 ]
 __version__ = VERSION
 
@@ -48,6 +50,7 @@ _HOMES = {
     "runs": "studies.history",
     "save": "reports.files",
     "show": "reports.terminal",
+    "watch": "studies.watch",
 }
 
 if not TYPE_CHECKING:

@@ -105,3 +105,18 @@ def test_a_report_on_100000_rows_is_small_and_says_what_it_left_out(visit):
     )
     assert Path("report.html").stat().st_size < 15_000_000
     assert "of the 50,000 are left out" in page.inner_text("#flipped")
+
+
+def test_the_timeline_marks_a_change_and_keeps_text_as_text(visit):
+    rows = [
+        (f"2026-03-{day:02}", item, int(day < 9 or item > 7), hostile.TEXT.replace("\ud83d", ""))
+        for day in range(1, 12)
+        for item in range(40)
+    ]
+    page = visit(backslide.watch(history=write_csv("h.csv", [("date", "id", "score", "question"), *rows])))
+    assert "Changed" in page.inner_text("main")[:20]
+    assert page.locator("#timeline .chart .point").count() == 11
+    assert page.locator("#timeline .shapelayer path").count() == 1
+    assert "changed -20.0" in page.text_content("#timeline .annotation")
+    assert page.locator("#changes tbody tr").count() == 8
+    assert "</script><b>" in page.inner_text("#changes")

@@ -19,8 +19,8 @@ def commands() -> None:
     """Is a new language-model version safe to switch to?
 
     \b
-    Exit codes: 0 pass, 1 regressed, 2 bad usage or input, 3 inconclusive,
-    4 could not finish (the same command resumes).
+    Exit codes: 0 pass or stable, 1 regressed or changed, 2 bad usage or input,
+    3 inconclusive, 4 could not finish (the same command resumes).
     """
 
 
@@ -31,7 +31,10 @@ def commands() -> None:
 @options.questions
 @options.extract
 @options.verdict
+@options.switch("--stop-early", "Stop asking once the verdict is settled.")
+@options.spending
 @options.switch("--no-cache", "Ask again instead of reusing earlier runs' replies.")
+@click.option("--max-age", metavar="TIME", help="How long a hosted model's replies are reused.  [default: 24h]")
 @options.output
 @options.config
 @options.quiet
@@ -39,7 +42,8 @@ def compare(old: str, new: str, newer: tuple[str, ...], **flags: Any) -> int:
     """Ask model versions the same clean and attacked questions.
 
     Each version is compared with the one before, and the last with the first. A model is hf/OWNER/NAME, hf/./FOLDER,
-    python/package.module:function, or a short name from the config file.
+    openai/NAME, openai/NAME@URL, anthropic/NAME, google/NAME, ollama/NAME, python/package.module:function, or a short
+    name from the config file.
 
     \b
     Example:
@@ -70,6 +74,38 @@ def diff(file: str, other: str | None, **flags: Any) -> int:
       backslide diff results.xlsx --old v1 --new v2 --column reply=answer --column expected=gold
     """
     return _shown(backslide.diff(file, other, **flags)).exit_code
+
+
+@commands.command()
+@click.argument("model", required=False)
+@options.switch("--accept", "Take the model as it is now, and start a new baseline.")
+@click.option("--every", metavar="TIME", help="Keep running, and ask again at this interval, such as 24h.")
+@click.option("--history", metavar="FILE", help="Test a table of date, id and score instead. Calls no model.")
+@options.questions
+@options.extract
+@click.option("--tolerance", metavar="POINTS", help="The smallest change that raises the alarm.  [default: 5]")
+@options.alpha
+@options.inconclusive
+@options.spending
+@options.output
+@options.config
+@options.quiet
+def watch(model: str | None, every: str | None, accept: bool | None, **flags: Any) -> int:
+    """Re-test a model, and say whether and when it changed.
+
+    Each call asks the same questions afresh and adds the run to the model's history. The exit code is 0 for stable,
+    1 for changed, and 3 while the history is too short.
+
+    \b
+    Examples:
+      backslide watch openai/gpt-4o-mini --data questions.csv --limit 200 -o drift.html
+      backslide watch --history scores.csv
+    """
+    if every is None:
+        return _shown(backslide.watch(model, accept=bool(accept), **flags)).exit_code
+    from backslide.cli.schedule import repeat
+
+    return repeat(every, lambda first: _shown(backslide.watch(model, accept=bool(accept and first), **flags)))
 
 
 @commands.command()

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import click
 
 from backslide.cli.commands import commands
-from backslide.cli.streams import escape_what_cannot_be_encoded
+from backslide.cli.streams import escape_what_cannot_be_encoded, print_error
 from backslide.core.errors import BackslideError, UsageError
 from backslide.core.secrets import redact
 from backslide.reports.safety import printable
@@ -40,5 +40,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, code: int) -> int:
-    print("Error:", printable(redact(" ".join(message.splitlines()))), file=sys.stderr)
+    print_error(message)
     return code

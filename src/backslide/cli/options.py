@@ -56,11 +56,27 @@ questions = together(
     click.option("--scoring", metavar="auto|labels|generate", help="Label probabilities or text.  [default: auto]"),
 )
 
+spending = together(
+    switch("--dry-run", "Estimate requests, tokens and cost, and call nothing."),
+    click.option("--budget", metavar="USD", help="Never spend more than this."),
+    click.option("--max-requests", metavar="N", help="Never make more requests than this, retries included."),
+    click.option("--price", metavar="IN,OUT", help="US dollars for a million tokens.  [default: the list price]"),
+    switch("--batch", "Use OpenAI's and Anthropic's batch APIs: half the price, within a day."),
+    click.option("--concurrency", metavar="N", help="Requests in flight to a hosted model.  [default: 8]"),
+    click.option("--rpm", metavar="N", help="The most requests a minute."),
+    click.option("--retries", metavar="N", help="How often a failed request is tried again.  [default: 8]"),
+    click.option("--timeout", metavar="SECONDS", help="How long to wait for a reply.  [default: 180]"),
+)
+
+alpha = click.option("--alpha", metavar="RATE", help="How often a verdict may be wrong.  [default: 0.05]")
+inconclusive = click.option(
+    "--inconclusive", metavar="fail|pass", help="With pass, inconclusive exits with 0.  [default: fail]"
+)
 verdict = together(
     click.option("--tolerance", metavar="POINTS", help="The drop that counts as a regression.  [default: 5]"),
-    click.option("--alpha", metavar="RATE", help="How often a verdict may be wrong.  [default: 0.05]"),
+    alpha,
     click.option(
         "--gate", metavar="pooled|each", help="Whether the average or each suite must pass.  [default: pooled]"
     ),
-    click.option("--inconclusive", metavar="fail|pass", help="With pass, inconclusive exits with 0.  [default: fail]"),
+    inconclusive,
 )

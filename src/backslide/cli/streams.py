@@ -1,10 +1,17 @@
-"""Keeps the state of standard output from changing the exit code."""
+"""Writes errors, and keeps the state of standard output from changing the exit code."""
 
 import io
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from backslide.core.secrets import redact
+from backslide.reports.safety import printable
+
+
+def print_error(message: str) -> None:
+    print("Error:", printable(redact(" ".join(message.splitlines()))), file=sys.stderr)
 
 
 def escape_what_cannot_be_encoded() -> None:

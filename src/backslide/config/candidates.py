@@ -7,14 +7,20 @@ from backslide.core.errors import UsageError, suggest
 from backslide.core.model import Candidate
 from backslide.core.secrets import redact
 from backslide.models.function import FunctionModel, function_name
+from backslide.models.prices import FlatPrice
 from backslide.models.providers import make_model
-from backslide.models.settings import ModelSettings
+from backslide.models.settings import ModelSettings, Rates
 
 ModelName = str | Callable[..., Any]
 
 
-def make_candidates(models: Sequence[ModelName], configured: Mapping[str, ModelSettings]) -> list[Candidate]:
-    """A model that is named twice takes part twice, the second time as `NAME #2`."""
+def make_candidates(
+    models: Sequence[ModelName], configured: Mapping[str, ModelSettings], price: Rates = None
+) -> list[Candidate]:
+    """A model that is named twice takes part twice, the second time as `NAME #2`.
+
+    `price` is for every model that is not local and has none of its own in the config file.
+    """
     candidates: list[Candidate] = []
     names = [f"python/{function_name(model)}" if callable(model) else model for model in models]
     for position, (name, model) in enumerate(zip(names, models, strict=True)):
@@ -25,5 +31,7 @@ def make_candidates(models: Sequence[ModelName], configured: Mapping[str, ModelS
         settings = configured.get(name) or ModelSettings(model=name)
         made = FunctionModel(function_name(model), settings, model) if callable(model) else make_model(settings)
         earlier = names[:position].count(name)
-        candidates.append(Candidate(redact(name) + (f" #{earlier + 1}" if earlier else ""), made, settings.system))
+        shown = redact(name) + (f" #{earlier + 1}" if earlier else "")
+        rates = settings.price or (None if settings.model.startswith("hf/") else price)
+        candidates.append(Candidate(shown, made, settings.system, FlatPrice(*rates) if rates else None))
     return candidates

@@ -7,7 +7,7 @@ from backslide.config.options import Options
 from backslide.core.secrets import redact
 from backslide.models.function import function_name
 
-_COMMA_SEPARATED = ("shots", "conditions")
+_COMMA_SEPARATED = ("shots", "conditions", "price")
 
 
 def invocation(opening: Sequence[str], options: Options, names: Iterable[str]) -> str:

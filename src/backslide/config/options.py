@@ -7,6 +7,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, WithJsonSchema, field_validator
 
 from backslide.core.conditions import CONDITION_NAMES
+from backslide.core.durations import seconds_in
+from backslide.models.settings import Rates
+from backslide.runner.terms import Terms
 
 
 def _one_or_many(value: Any) -> Any:
@@ -30,6 +33,11 @@ def _role_pairs(value: Any) -> Any:
     if not all(isinstance(pair, str) and "=" in pair for pair in value):
         raise ValueError("Write it as ROLE=HEADER, such as input=question")
     return {role.strip().lower(): header.strip() for role, _, header in (pair.partition("=") for pair in value)}
+
+
+def _duration(value: Any) -> str:
+    seconds_in(str(value))
+    return str(value)
 
 
 Names = Annotated[list[str], BeforeValidator(_one_or_many, str | list[str])]
@@ -69,6 +77,19 @@ class Options(BaseModel):
     )
     inconclusive: Literal["fail", "pass"] = Field(default="fail", description="With pass, inconclusive exits with 0.")
     no_cache: bool = Field(default=False, description="Ask again instead of reusing earlier runs' replies.")
+    max_age: Annotated[str, BeforeValidator(_duration)] = Field(
+        default="24h", description="How long a hosted model's replies are reused."
+    )
+    concurrency: int = Field(default=8, gt=0, le=1024, description="Requests in flight to a hosted model.")
+    rpm: float | None = Field(default=None, gt=0, description="The most requests a minute.")
+    retries: int = Field(default=8, ge=0, description="How often a failed request is tried again.")
+    timeout: float = Field(default=180, gt=0, le=86400, description="Seconds to wait for a hosted model's reply.")
+    budget: float | None = Field(default=None, ge=0, description="The most US dollars that one invocation may spend.")
+    max_requests: int | None = Field(default=None, ge=0, description="The most requests that one invocation may make.")
+    price: Rates = Field(default=None, description="US dollars for a million input and a million output tokens.")
+    batch: bool = Field(default=False, description="Use OpenAI's and Anthropic's half-price batch APIs.")
+    stop_early: bool = Field(default=False, description="Stop asking once the verdict is settled.")
+    dry_run: bool = Field(default=False, description="Estimate requests, tokens and cost, and call nothing.")
     output: Names = Field(default=[], description="Files to write, each in the format of its extension.")
 
     @field_validator("shots")
@@ -83,3 +104,8 @@ class Options(BaseModel):
         if not set(names) <= set(CONDITION_NAMES):
             raise ValueError(f"Choose from: {', '.join(CONDITION_NAMES)}")
         return names or None
+
+    @property
+    def terms(self) -> Terms:
+        same = ("concurrency", "rpm", "retries", "timeout", "budget", "max_requests", "batch")
+        return Terms(not self.no_cache, seconds_in(self.max_age), **{name: getattr(self, name) for name in same})

@@ -5,9 +5,13 @@
 models:
   current: hf/google/flan-t5-small
   candidate:
-    model: hf/google/flan-t5-base       # or hf/./FOLDER, or python/package.module:function
+    model: hf/google/flan-t5-base       # or hf/./FOLDER, openai/NAME, anthropic/NAME, python/module:function
     # system: Answer in one word.
     # parameters: {temperature: 0, max_tokens: 256}
+  # own-server:
+  #   model: openai/NAME@http://127.0.0.1:8080/v1
+  #   key_variable: MY_SERVER_KEY       # without this, a custom URL gets no key
+  #   price: [0.15, 0.60]               # US dollars for a million input and output tokens
 
 ## What to ask. With neither suite nor data, the starter suites are used.
 # suite: [sentiment, entailment, multiple-choice]   # or your own task files
@@ -26,6 +30,19 @@ models:
 # scoring: auto                         # or labels, or generate
 # extract: 'Answer: (\w+)'              # your own pattern or python/module:function, to find a reply's answer
 # no_cache: false
+
+## Spending, and hosted models.
+# stop_early: false                     # stop asking once the verdict is settled
+# dry_run: false
+# budget: 5                             # US dollars
+# max_requests: 10000
+# price: [0.15, 0.60]                   # for models with no price of their own above
+# batch: false                          # half price, within a day
+# max_age: 24h                          # how long a hosted model's replies are reused
+# concurrency: 8
+# rpm: 500                              # requests a minute
+# retries: 8
+# timeout: 180                          # seconds
 
 ## The verdict.
 tolerance: 5                            # the drop, in points, that counts as a regression

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from backslide.core.text import digest
 
@@ -52,15 +52,38 @@ class Request:
         return int(self.key()[:7], 16)
 
 
+class Tokens(NamedTuple):
+    """`input` includes what was read from or written to the vendor's cache, and `output` includes reasoning."""
+
+    input: int
+    output: int
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+class Price(Protocol):
+    def __call__(self, tokens: Tokens, *, batch: bool = False) -> float | None:
+        """In US dollars, or None if it is unknown."""
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """`probabilities` maps each label's exact continuation to its share, in the order of the request's labels."""
+    """`probabilities` maps each label's exact continuation to its share, in the order of the request's labels.
+
+    They are `partial` if a label was scored by its first token alone. `omitted` names parameters that the model
+    refused, and `received` is when a reply from the ledger first arrived.
+    """
 
     text: str = ""
     status: Status = Status.OK
     prompt: str | None = None
     probabilities: Mapping[str, float] | None = None
     error: str | None = None
+    partial: bool = False
+    served: str | None = None
+    tokens: Tokens | None = None
+    omitted: tuple[str, ...] = ()
+    received: float | None = None
 
 
 @dataclass(frozen=True)
@@ -68,13 +91,15 @@ class Profile:
     """What a model is and can do.
 
     `identity` holds everything that can change a reply. Unless it is `fingerprinted`, it may leave something out,
-    and replies are then reused only within one run.
+    and replies are then reused only within one run, or if it is `hosted`, until they expire.
     """
 
     identity: Mapping[str, Any]
     fingerprinted: bool
     scores_labels: bool = False
     batch_size: int = 1
+    hosted: bool = False
+    price: Price | None = None
 
 
 class Model(Protocol):
@@ -101,6 +126,11 @@ class Candidate:
     name: str
     model: Model
     system: str | None = None
+    price: Price | None = None
+
+    def cost(self, tokens: Tokens, *, batch: bool = False) -> float | None:
+        price = self.price or self.model.profile.price
+        return price(tokens, batch=batch) if price else None
 
     def messages(self, prompt: str) -> tuple[Message, ...]:
         question = Message("user", prompt)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
+from backslide.core.changes import Change, Point
 from backslide.core.rows import Row
 from backslide.core.version import VERSION
 
@@ -17,6 +18,8 @@ class Verdict(StrEnum):
     PASS = "pass"
     REGRESSED = "regressed"
     INCONCLUSIVE = "inconclusive"
+    STABLE = "stable"
+    CHANGED = "changed"
 
 
 @dataclass(frozen=True)
@@ -94,9 +97,17 @@ class Breakdown:
 
 @dataclass(frozen=True)
 class ModelInfo:
+    """`served` counts replies by the version that a server named, and `omitted` has the parameters that it refused.
+
+    `oldest_reply` is when the oldest of a hosted model's cached replies arrived.
+    """
+
     name: str
     identity: dict[str, Any]
     statuses: dict[str, int]
+    served: dict[str, int] = field(default_factory=dict)
+    omitted: tuple[str, ...] = ()
+    oldest_reply: str | None = None
 
 
 @dataclass(frozen=True)
@@ -112,11 +123,32 @@ class SuiteInfo:
 
 @dataclass(frozen=True)
 class Usage:
-    """`requests` reached a model in this invocation; `cached` were answered from the ledger."""
+    """`requests` reached a model in this invocation, retries included; `cached` were answered from the ledger.
+
+    `cost` is in US dollars, and None where a price is unknown. The `saved` figures are from stopping early.
+    """
 
     requests: int = 0
     cached: int = 0
     cost: float | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    saved_items: int = 0
+    saved_requests: int = 0
+    saved_cost: float | None = None
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What a dry run expects of one model. `most_cost` is if every reply were as long as it may be."""
+
+    model: str
+    requests: int
+    cached: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    most_cost: float | None
 
 
 @dataclass(frozen=True)
@@ -154,6 +186,10 @@ class Result:
     warnings: tuple[Notice, ...] = ()
     grid: tuple[GridCell, ...] = ()
     breakdowns: tuple[Breakdown, ...] = ()
+    changes: tuple[Change, ...] = ()
+    timeline: tuple[Point, ...] = ()
+    runs_needed: int = 0
+    estimates: tuple[Estimate, ...] = ()
     models: tuple[ModelInfo, ...] = ()
     suites: tuple[SuiteInfo, ...] = ()
     settings: dict[str, Any] = field(default_factory=dict)
@@ -164,12 +200,14 @@ class Result:
 
     @property
     def exit_code(self) -> int:
-        """0 pass, 1 regressed, 3 inconclusive, 4 when missing replies prevent a verdict."""
+        """0 pass, stable or a dry run, 1 regressed or changed, 3 inconclusive, 4 when missing replies prevent one."""
+        if self.estimates:
+            return 0
         if not self.complete:
             return 4
         if self.verdict is Verdict.INCONCLUSIVE:
             return 0 if self.settings.get("inconclusive") == "pass" else 3
-        return 1 if self.verdict is Verdict.REGRESSED else 0
+        return 1 if self.verdict in (Verdict.REGRESSED, Verdict.CHANGED) else 0
 
     def to_dict(self) -> dict[str, Any]:
         """The result as it is written to a `.json` file, which leaves out the rows."""

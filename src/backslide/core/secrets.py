@@ -11,6 +11,25 @@ _SECRET_TEXT = re.compile(
     r"\b(?:sk-[\w*-]{12,}|hf_[A-Za-z0-9]{20,}|AIza[\w-]{20,})|(?<=Bearer )[\w.~+/=-]{8,}|(?<=://)[^/\s@]+(?=@)"
 )
 _SHORTEST_SECRET = 8
+# The keys in use. A user may keep one in a variable whose name does not give it away.
+_KEYS: set[str] = set()
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def keep_secret(key: str) -> str:
+    if len(key) >= _SHORTEST_SECRET:
+        _KEYS.add(key)
+    return key
+
+
+def without_keys(text: str) -> str:
+    """For a model's reply, where text that only looks like a key has to stay."""
+    for key in tuple(_KEYS):
+        text = text.replace(key, HIDDEN)
+    return text
 
 
 def redact(text: str) -> str:
@@ -18,7 +37,7 @@ def redact(text: str) -> str:
     for name, value in os.environ.items():
         if len(value) >= _SHORTEST_SECRET and value in text and _SECRET_NAME.search(name):
             text = text.replace(value, HIDDEN)
-    return _SECRET_TEXT.sub(HIDDEN, text)
+    return _SECRET_TEXT.sub(HIDDEN, without_keys(text))
 
 
 def redact_settings(settings: Mapping[str, Any]) -> dict[str, Any]:

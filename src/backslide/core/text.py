@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -42,6 +43,12 @@ def shorten(text: str, width: int = 60) -> str:
     """One line of at most `width` characters."""
     line = " ".join(text.split())
     return line if len(line) <= width else line[: width - 3] + "..."
+
+
+def dollars(amount: float) -> str:
+    """A small amount keeps two digits, so that it does not read as free."""
+    places = 2 if amount >= 0.1 or amount <= 0 else 1 - math.floor(math.log10(amount))
+    return f"${amount:,.{places}f}"
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

@@ -29,6 +29,7 @@ SYNONYMS: Mapping[str, tuple[str, ...]] = {
     ),
     "score": ("is_correct accuracy acc exact_match passed pass success", "correct grade"),
     "error": (),
+    "date": ("timestamp datetime run_date", "day time"),
     "premise": ("sentence1",),
     "hypothesis": ("sentence2",),
     "subject": ("category topic",),

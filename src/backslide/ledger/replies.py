@@ -6,20 +6,21 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 
-from backslide.core.model import Reply, Status
+from backslide.core.model import Reply, Status, Tokens
 
 _FIELDS = tuple(entry.name for entry in fields(Reply))
 _KEYS_PER_QUERY = 500
 
 
-def find_replies(ledger: sqlite3.Connection, keys: Sequence[str]) -> dict[str, Reply]:
+def find_replies(ledger: sqlite3.Connection, keys: Sequence[str], since: float = 0) -> dict[str, Reply]:
     found = {}
     for start in range(0, len(keys), _KEYS_PER_QUERY):
         chunk = keys[start : start + _KEYS_PER_QUERY]
-        query = f"SELECT key, reply FROM replies WHERE key IN ({','.join('?' * len(chunk))})"
-        for key, stored in ledger.execute(query, chunk):
+        query = f"SELECT key, created, reply FROM replies WHERE created >= ? AND key IN ({','.join('?' * len(chunk))})"
+        for key, created, stored in ledger.execute(query, (since, *chunk)):
             values = json.loads(stored)
-            found[key] = Reply(**{**values, "status": Status(values["status"])})
+            values.update(status=Status(values["status"]), omitted=tuple(values.get("omitted", ())), received=created)
+            found[key] = Reply(**{**values, "tokens": Tokens(*values["tokens"]) if "tokens" in values else None})
     return found
 
 

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from backslide.core.errors import UsageError
 from backslide.core.model import Message
 from backslide.core.result import Result, Run
-from backslide.core.rows import ROW_FIELDS, Edit, Row
+from backslide.core.rows import ROW_DEFAULTS, ROW_FIELDS, Edit, Row
 from backslide.ledger.database import home
 
 # A model with no fingerprint may have changed unseen, and that grows likelier with time.
@@ -25,13 +25,15 @@ _ROWS_PER_PART = 5000
 
 
 @contextmanager
-def start_run(ledger: sqlite3.Connection, command: str, plan: str, models: Sequence[str]) -> Iterator[Run]:
+def start_run(
+    ledger: sqlite3.Connection, command: str, plan: str, models: Sequence[str], resumable_for: timedelta = RESUMABLE_FOR
+) -> Iterator[Run]:
     """Resume the unfinished run with this plan, or start a new one.
 
     A run holds a file lock while it is alive, which tells one that was killed from one that is still going.
     """
     now = datetime.now(UTC).replace(microsecond=0)
-    recent = (now - RESUMABLE_FOR).isoformat()
+    recent = (now - resumable_for).isoformat()
     fresh = Run(f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}", command, tuple(models), now.isoformat())
     for run in [*_select(ledger, "WHERE plan = ? AND NOT finished AND started > ?", plan, recent), fresh]:
         lock = FileLock(home() / "running" / f"{run.id}.lock")
@@ -105,6 +107,7 @@ def _select(ledger: sqlite3.Connection, where: str, *values: str) -> list[Run]:
 
 def _pack(rows: Sequence[Row]) -> bytes:
     columns = {name: list(map(attrgetter(name), rows)) for name in ROW_FIELDS}
+    columns = {name: values for name, values in columns.items() if values.count(ROW_DEFAULTS[name]) < len(values)}
     return zlib.compress(json.dumps(columns, default=_as_record).encode(), level=1)
 
 

@@ -1,8 +1,21 @@
 """What the config file can say about a model."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+
+def _rates(value: Any) -> Any:
+    rates = value.replace("$", "").replace(",", " ").split() if isinstance(value, str) else value
+    if isinstance(rates, dict) and rates.keys() == {"input", "output"}:
+        return rates["input"], rates["output"]
+    if rates is not None and not (isinstance(rates, list | tuple) and len(rates) == 2):
+        raise ValueError("Give US dollars for a million input tokens and a million output tokens, as in 0.15,0.60")
+    return rates
+
+
+Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Rates = Annotated[tuple[Rate, Rate] | None, BeforeValidator(_rates, tuple[Rate, Rate] | dict[str, Rate] | str | None)]
 
 
 class ModelSettings(BaseModel):
@@ -15,6 +28,8 @@ class ModelSettings(BaseModel):
     parameters: dict[str, Any] = Field(
         default={}, description="Generation parameters, such as temperature and max_tokens."
     )
+    key_variable: str | None = Field(default=None, description="Hosted only: the environment variable with its key.")
+    price: Rates = Field(default=None, description="US dollars for a million input and a million output tokens.")
     version: str | int | None = Field(default=None, description="python/ only: replies are cached until this changes.")
     revision: str | None = Field(default=None, description="hf/ only: a branch, tag or commit on the hub.")
     device: str = Field(default="auto", description="hf/ only: auto, cpu, cuda, cuda:N or mps.")

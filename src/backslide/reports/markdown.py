@@ -1,19 +1,24 @@
 """A Markdown summary that fits a pull-request comment."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import TextIO
 
 from backslide.core.model import Status
 from backslide.core.result import Result, Verdict
 from backslide.core.text import shorten
-from backslide.reports import wording
+from backslide.reports import drift_wording, spending, wording
 from backslide.reports.safety import markdown_text
 from backslide.reports.wording import percent
 
 # GitHub takes 65,536 characters. Each of three parts gets a share, which leaves room for the rest.
 _SHARE = 18_000
 _LONGEST_TEXT = 600
-_MARKS = {Verdict.PASS: "✅", Verdict.REGRESSED: "❌", Verdict.INCONCLUSIVE: "❔"}
+_MARKS = {
+    **dict.fromkeys((Verdict.PASS, Verdict.STABLE), "✅"),
+    **dict.fromkeys((Verdict.REGRESSED, Verdict.CHANGED), "❌"),
+    Verdict.INCONCLUSIVE: "❔",
+}
 
 
 def write_markdown(result: Result, file: TextIO) -> None:
@@ -23,11 +28,11 @@ def write_markdown(result: Result, file: TextIO) -> None:
         [f"### {_MARKS[result.verdict]} {verdict}"],
         [_text(reason)],
         _within(_models(result, names), _SHARE // 6),
-        _within(_measures(result, names), _SHARE),
-        [f"<sub>{_text(wording.reading_guide(result))}</sub>"],
+        _within(chain(_measures(result, names), _drift(result), _estimates(result)), _SHARE),
+        [f"<sub>{_text(wording.reading_guide(result))}</sub>"] if result.comparisons else [],
         _within((f"- ⚠️ **{warning.code}**: {_text(warning.message)}" for warning in result.warnings), _SHARE // 2),
         _within(_grid(result, names), _SHARE),
-        [f"<sub>backslide {result.version}, run {result.run}</sub>"],
+        [f"<sub>backslide {result.version}, run {result.run}. {_spent(result)}</sub>"],
     ]
     file.write("\n\n".join("\n".join(lines) for lines in parts if lines) + "\n")
 
@@ -37,12 +42,37 @@ def _models(result: Result, names: Mapping[str, str]) -> Iterator[str]:
         irregular = ", ".join(
             f"{times:,} {status}" for status, times in model.statuses.items() if times and status != Status.OK
         )
-        yield f"- **{names[model.name]}**: {_text(model.name)}" + (f" ({irregular})" if irregular else "")
+        notes = "; ".join(filter(None, (irregular, *spending.service(result, model))))
+        yield f"- **{names[model.name]}**: {_text(model.name)}" + (f" ({_text(notes)})" if notes else "")
+
+
+def _spent(result: Result) -> str:
+    usage = f"{spending.usage(result)}." if result.usage.requests or result.usage.cached else ""
+    return _text(f"{usage} {spending.savings(result) or ''}")
+
+
+def _drift(result: Result) -> Iterator[str]:
+    if result.timeline:
+        headings = [heading.capitalize() for heading in drift_wording.STANDING_HEADINGS]
+        yield from _head(headings[:2], headings[2:])
+        for line in drift_wording.standings(result):
+            yield _line([_text(line.suite), f"{_MARKS[line.verdict]} {line.verdict}", *line[2:]])
+        yield ""
+        yield from (f"- **{_text(own.suite)}**: {_text(drift_wording.details(own))}" for own in result.changes)
+
+
+def _estimates(result: Result) -> Iterator[str]:
+    if result.estimates:
+        headings = [heading.capitalize() for heading in spending.ESTIMATE_HEADINGS]
+        yield from _head(headings[:1], headings[1:])
+        yield from (_line(map(_text, line)) for line in spending.estimate_lines(result))
 
 
 def _measures(result: Result, names: Mapping[str, str]) -> Iterator[str]:
-    chain = len(result.comparisons) > 1
-    yield from _head([*["Step"] * chain, "Suite", "Measure", "Verdict"], ["Items", "Old", "New", "Change", "Bounds"])
+    if not result.comparisons:
+        return
+    several = len(result.comparisons) > 1
+    yield from _head([*["Step"] * several, "Suite", "Measure", "Verdict"], ["Items", "Old", "New", "Change", "Bounds"])
     found = [(step, measure) for step in result.comparisons for measure in step.measures]
     some_ungated = not all(measure.gated for _, measure in found)
     # What decides the verdict comes first, in case the table has to be cut.
@@ -50,7 +80,7 @@ def _measures(result: Result, names: Mapping[str, str]) -> Iterator[str]:
         verdict = f"{_MARKS[m.verdict]} {m.verdict}" + " (gate)" * (m.gated and some_ungated)
         figures = (f"{m.items:,}", percent(m.old), percent(m.new), wording.points(m.delta), wording.bounds(m))
         yield _line(
-            [*[f"{names[step.old]} to {names[step.new]}"] * chain, _text(m.suite), _text(m.name), verdict, *figures]
+            [*[f"{names[step.old]} to {names[step.new]}"] * several, _text(m.suite), _text(m.name), verdict, *figures]
         )
 
 

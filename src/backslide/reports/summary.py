@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from backslide.core.result import POOLED, Comparison, Measure, Result, Verdict
 from backslide.core.text import count
+from backslide.reports.drift_wording import summarise_drift
+from backslide.reports.spending import summarise_estimates
 from backslide.reports.wording import measure_title, percent, tolerance
 
 _DOUBTS = {
@@ -17,6 +19,10 @@ _DOUBTS = {
 
 
 def summarise(result: Result) -> str:
+    if result.estimates:
+        return summarise_estimates(result)
+    if result.timeline:
+        return summarise_drift(result)
     if not result.complete:
         missing = sum(model.statuses["error"] for model in result.models)
         return f"No verdict: {count(missing, 'reply is', 'replies are')} missing, enough to change the outcome; " + (

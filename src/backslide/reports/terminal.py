@@ -9,10 +9,10 @@ from rich.padding import Padding
 from rich.text import Text
 
 from backslide.core.model import Status
-from backslide.core.result import Comparison, Result
+from backslide.core.result import Comparison, Result, Verdict
 from backslide.core.rows import Edit, Row
 from backslide.core.text import count, shorten
-from backslide.reports import wording
+from backslide.reports import spending, terminal_drift, wording
 from backslide.reports.edits import changed_spans
 from backslide.reports.flips import Flip, telling_flips
 from backslide.reports.terminal_parts import COLOURS, open_console, table, text
@@ -30,7 +30,8 @@ def show(result: Result) -> None:
     headline.stylize(f"bold {COLOURS[result.verdict]}", 0, result.summary.find(":"))
     with open_console() as console:
         console.print(headline, soft_wrap=not console.is_terminal)
-        for section in (_models, _measures, _warnings, _grid, _breakdowns, _examples, _footer):
+        findings = (_estimates, _measures, terminal_drift.timeline, terminal_drift.changes)
+        for section in (_models, *findings, _warnings, _grid, _breakdowns, _examples, _footer):
             for index, part in enumerate(section(result, names)):
                 console.line(index == 0)
                 # In a log, a sentence stays on one line, where a search can find it.
@@ -38,19 +39,32 @@ def show(result: Result) -> None:
 
 
 def _models(result: Result, names: Mapping[str, str]) -> Iterator[RenderableType]:
-    for model in result.models:
+    for model in () if result.estimates else result.models:
         irregular = [f"{times:,} {status}" for status, times in model.statuses.items() if times and status != Status.OK]
         total = count(sum(model.statuses.values()), "reply", "replies")
-        note = f"  ({', '.join(irregular)} of {total})" if irregular else ""
+        notes = [*([f"{', '.join(irregular)} of {total}"] if irregular else []), *spending.service(result, model)]
+        note = f"  ({'; '.join(notes)})" if notes else ""
         yield text(f"{names[model.name]}  ", "bold") + text(model.name + note, "not bold")
 
 
+def _estimates(result: Result, names: Mapping[str, str]) -> Iterator[RenderableType]:
+    if result.estimates:
+        made = table(spending.ESTIMATE_HEADINGS)
+        for line in spending.estimate_lines(result):
+            made.add_row(*map(text, line))
+        yield Padding(made, (0, 0, 1, 0), expand=False)
+        yield text(spending.ESTIMATE_GUIDE, "dim")
+
+
 def _measures(result: Result, names: Mapping[str, str]) -> Iterator[RenderableType]:
+    if not result.comparisons:
+        return
     for step in result.comparisons:
         yield Padding(_step(step, names, titled=len(result.comparisons) > 1), (0, 0, 1, 0), expand=False)
     yield text(wording.reading_guide(result), "dim")
-    if any(m.gated and m.items_needed for step in result.comparisons for m in step.measures):
-        yield text("Use fresh items to settle it: adding to a run until it passes doubles the error rate.", "dim")
+    unsettled = any(m.gated and m.items_needed for step in result.comparisons for m in step.measures)
+    if unsettled and result.verdict is Verdict.INCONCLUSIVE and not result.settings.get("stop_early"):
+        yield text("Use fresh items or --stop-early: adding to a run until it passes doubles the error rate.", "dim")
 
 
 def _step(step: Comparison, names: Mapping[str, str], *, titled: bool) -> RenderableType:
@@ -109,7 +123,7 @@ def _breakdowns(result: Result, names: Mapping[str, str]) -> Iterator[Renderable
 
 
 def _examples(result: Result, names: Mapping[str, str]) -> Iterator[RenderableType]:
-    if flips := telling_flips(result, _EXAMPLES):
+    if flips := telling_flips(result, _EXAMPLES) if result.comparisons else []:
         yield text(f"Some that {names[flips[0].old.model]} got right and {names[flips[0].new.model]} got wrong", "bold")
     for flip in flips:
         yield Padding(_example(flip, names), (1, 0, 0, 2), expand=False)
@@ -150,7 +164,11 @@ def _answer(row: Row) -> str:
 
 
 def _footer(result: Result, names: Mapping[str, str]) -> Iterator[RenderableType]:
+    if result.estimates:
+        return
+    if savings := spending.savings(result):
+        yield text(savings)
     modes = wording.listed(sorted({suite.scoring for suite in result.suites}))
-    usage = f" {wording.usage(result.usage)}." if modes != "recorded" else ""
+    usage = f" {spending.usage(result)}." if modes != "recorded" else ""
     verdict = result.verdict if result.complete else "no verdict"
     yield text(f"Run {result.run}: {verdict}. Scoring: {modes}.{usage}", "dim")

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from backslide.reports.safety import printable
 
-COLOURS = {"pass": "green", "regressed": "red", "inconclusive": "yellow"}
+COLOURS = {"pass": "green", "regressed": "red", "inconclusive": "yellow", "stable": "green", "changed": "red"}
 _WIDTH_IN_A_LOG = 120
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from backslide.core.conditions import CONDITIONS
-from backslide.core.result import POOLED, UNNAMED_SUITE, Measure, Result, Usage
-from backslide.core.text import count
+from backslide.core.result import POOLED, UNNAMED_SUITE, Measure, Result
 
 _ABSENT = "-"
 CONDITION_GUIDE = (
@@ -20,8 +19,9 @@ def score_and_drop(score: float | None, drop_rate: float | None, places: int = 1
     return percent(score, places) + ("" if drop_rate is None else f" ({percent(drop_rate, 0)})")
 
 
-def usage(used: Usage) -> str:
-    return f"{count(used.requests, 'request')}, {used.cached:,} from the cache"
+def day(date: str) -> str:
+    """An ISO date, or a time in UTC to the minute."""
+    return date if len(date) <= len("2026-01-31") else f"{date[:10]} {date[11:16]} UTC"
 
 
 def points(difference: float | None) -> str:
@@ -54,6 +54,8 @@ def condition_title(condition: str) -> str:
 def short_names(result: Result) -> dict[str, str]:
     """Column headings for the models, whose own names are too long for that."""
     names = [model.name for model in result.models]
+    if len(names) == 1:
+        return {names[0]: "model"}
     short = ["old", "new"] if len(names) == 2 else [f"v{number}" for number in range(1, len(names) + 1)]
     return dict(zip(names, short, strict=True))
 
@@ -67,6 +69,10 @@ def reading_guide(result: Result) -> str:
         f"Changes are in points, each bound at {100 - 100 * result.settings['alpha']:g}% confidence. "
         f"A measure passes when its lower bound is above -{result.settings['tolerance']:g}."
     )
+    if result.settings.get("stop_early"):
+        guide += (
+            " The bounds allow for stopping early, but the scores themselves can look better or worse than they are."
+        )
     if any(not measure.gated for comparison in result.comparisons for measure in comparison.measures):
         guide += " Only gates must pass, but any measure can regress. --gate each makes every suite a gate."
     return guide

@@ -18,15 +18,28 @@ _SECONDS_BETWEEN_LINES = 15
 class Progress:
     def __init__(self, *, quiet: bool = False) -> None:
         self._quiet = quiet
+        self._muted = False
+
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        """For work that is too short to track, or is part of something that is being tracked."""
+        before, self._muted = self._muted, True
+        try:
+            yield
+        finally:
+            self._muted = before
 
     def say(self, message: str) -> None:
         if not self._quiet:
             print(printable(message), file=sys.stderr, flush=True)
 
     @contextmanager
-    def track(self, name: str, total: int) -> Iterator[Advance]:
+    def track(self, name: str, total: int, unit: str = "requests") -> Iterator[Advance]:
+        if self._muted:
+            yield lambda amount: None
+            return
         if self._quiet or not sys.stderr.isatty():
-            yield self._lines(name, total)
+            yield self._lines(name, total, unit)
             return
         columns = (
             bars.TextColumn("{task.description}", markup=False),
@@ -42,7 +55,7 @@ class Progress:
             display.advance(task, 0)
             yield lambda amount: display.advance(task, amount)
 
-    def _lines(self, name: str, total: int) -> Advance:
+    def _lines(self, name: str, total: int, unit: str) -> Advance:
         started = last_line = time.monotonic()
         done = 0
 
@@ -51,11 +64,11 @@ class Progress:
             done += amount
             now = time.monotonic()
             if done >= total:
-                self.say(f"{name}: {done:,} of {total:,} requests in {_clock(now - started)}")
+                self.say(f"{name}: {done:,} of {total:,} {unit} in {_clock(now - started)}")
             elif now - last_line >= _SECONDS_BETWEEN_LINES:
                 last_line = now
                 left = (now - started) * (total - done) / done
-                self.say(f"{name}: {done:,} of {total:,} requests, about {_clock(left)} left")
+                self.say(f"{name}: {done:,} of {total:,} {unit}, about {_clock(left)} left")
 
         return advance
 

@@ -2,73 +2,186 @@
 
 import sqlite3
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from copy import deepcopy
+from datetime import datetime
 
 from backslide.core.model import Candidate, Reply, Request, Status
-from backslide.core.result import Usage
+from backslide.core.remote import Habits, Remote
+from backslide.core.result import Run, Usage
 from backslide.core.text import digest
+from backslide.ledger.habits import find_habits, store_habits
 from backslide.ledger.replies import find_replies, store_replies
+from backslide.runner.batch_orders import BatchOrders, Order
 from backslide.runner.batches import plan_batches
-from backslide.runner.progress import Progress
+from backslide.runner.dispatch import Dispatch, Keep, RateLimit
+from backslide.runner.meter import Meter
+from backslide.runner.pace import Pace
+from backslide.runner.progress import Advance, Progress
+from backslide.runner.terms import Terms
 
+Questions = Sequence[tuple[Candidate, Sequence[Request]]]
 # A model that fails this often without ever answering is broken, and waiting for the rest would only waste time.
 _FAILURES_BEFORE_GIVING_UP = 50
+# What is set aside for a reply whose length backslide cannot cap.
+_ASSUMED_CAP = 1024
 
 
 class Runner:
-    """Serves one run. With `cache` off, stored replies are reused only to resume that run."""
+    """Serves one run."""
 
-    def __init__(self, ledger: sqlite3.Connection, run: str, progress: Progress, *, cache: bool = True) -> None:
-        self._ledger = ledger
-        self._run = run
-        self._progress = progress
-        self._cache = cache
-        self._requests = 0
-        self._cached = 0
+    def __init__(self, ledger: sqlite3.Connection, run: Run, progress: Progress, terms: Terms) -> None:
+        self._ledger, self._run, self._progress, self.terms = ledger, run.id, progress, terms
+        # Counted from the run's start, so that a run which is resumed the next day keeps its own replies.
+        self._fresh_since = datetime.fromisoformat(run.started).timestamp() - terms.max_age
+        self._meter, self._rate = Meter(terms), RateLimit(terms.rpm)
+        self._replies: dict[str, dict[str, Reply]] = {}
+        self._paces: dict[str, Pace] = {}
+        self._greeted: set[str] = set()
+        self._stored_habits: dict[str, Habits] = {}
 
     @property
     def usage(self) -> Usage:
-        return Usage(requests=self._requests, cached=self._cached)
+        return self._meter.usage
+
+    def replies_of(self, candidate: Candidate) -> list[Reply]:
+        """Those that the run has used so far."""
+        return list(self._replies.get(candidate.name, {}).values())
+
+    def stored(self, candidate: Candidate, requests: Sequence[Request]) -> list[Reply | None]:
+        """The replies that need no asking."""
+        keys = self._keys(candidate, requests)
+        found = self._find(candidate, keys)
+        return [found.get(key) for key in keys]
 
     def check(self, candidate: Candidate, requests: Sequence[Request]) -> None:
         """Fail now, before any model has spent time, if a request that has no stored reply cannot be asked."""
-        distinct = dict(zip(self._keys(candidate, requests), requests, strict=True))
-        known = find_replies(self._ledger, list(distinct))
-        if unanswered := [request for key, request in distinct.items() if key not in known]:
-            candidate.model.check(unanswered)
+        self._meter.check(candidate)
+        stored = self.stored(candidate, requests)
+        if unanswered := [request for request, reply in zip(requests, stored, strict=True) if reply is None]:
+            candidate.model.check(list(dict.fromkeys(unanswered)))
 
     def ask(self, candidate: Candidate, requests: Sequence[Request]) -> list[Reply]:
-        """A reply for each request, in order."""
-        keys = self._keys(candidate, requests)
-        distinct = dict(zip(keys, requests, strict=True))
-        replies = find_replies(self._ledger, list(distinct))
-        self._cached += len(replies)
-        if unanswered := {key: request for key, request in distinct.items() if key not in replies}:
-            self._fetch(candidate, unanswered, replies)
-        return [replies[key] for key in keys]
+        """A reply for each request, in order. It never waits for a batch."""
+        keys, unanswered = self._split(candidate, requests)
+        if unanswered:
+            with self._progress.track(candidate.name, len(unanswered)) as advance:
+                self._fetch(candidate, unanswered, advance)
+        return [self._replies[candidate.name][key] for key in keys]
 
-    def _fetch(self, candidate: Candidate, requests: Mapping[str, Request], replies: dict[str, Reply]) -> None:
-        model = candidate.model
-        ever_answered = bool(replies)
-        with self._progress.track(candidate.name, len(requests)) as advance:
-            for keys in plan_batches(requests, model.profile.batch_size):
-                batch = [requests[key] for key in keys]
-                answers = dict(zip(keys, model.score(batch) if batch[0].labels else model.generate(batch), strict=True))
-                store_replies(self._ledger, answers, None if self._shares_replies(candidate) else self._run)
-                replies.update(answers)
-                self._requests += len(batch)
-                advance(len(batch))
-                ever_answered = ever_answered or any(reply.status is not Status.ERROR for reply in answers.values())
-                if not ever_answered and len(replies) >= _FAILURES_BEFORE_GIVING_UP:
-                    break
-        if not ever_answered:
-            # The requests that were never asked are missing for the same cause.
-            cause = next(iter(replies.values()))
-            replies.update({key: cause for key in requests if key not in replies})
+    def ask_all(self, questions: Questions, *, keep_loaded: bool = False) -> list[list[Reply]]:
+        """Each model's replies. Unless `keep_loaded`, one model is in memory at a time."""
+        for candidate, requests in questions:
+            self._greet(candidate, requests)
+        if self.terms.batch:
+            self._order_batches(questions)
+        replies = []
+        for candidate, requests in questions:
+            with ExitStack() as afterwards:
+                if not keep_loaded:
+                    afterwards.callback(candidate.model.close)
+                replies.append(self.ask(candidate, requests))
+        return replies
+
+    def recall_habits(self, candidate: Candidate) -> Habits | None:
+        """Gives a hosted model what earlier runs found out about it. None if it has not answered lately."""
+        model, key = candidate.model, self._model_key(candidate)
+        if not isinstance(model, Remote):
+            return None
+        if key not in self._stored_habits and (found := find_habits(self._ledger, key, self._fresh_since)):
+            self._stored_habits[key] = found
+        if key in self._stored_habits and model.habits == Habits():
+            model.habits = deepcopy(self._stored_habits[key])
+        return self._stored_habits.get(key)
+
+    def _greet(self, candidate: Candidate, requests: Sequence[Request]) -> None:
+        """One request shows a bad key or a refused parameter, before another model or a whole batch is paid for."""
+        if not candidate.model.profile.hosted or candidate.name in self._greeted:
+            return
+        self._greeted.add(candidate.name)
+        if self.terms.batch and self.recall_habits(candidate):
+            return
+        if unanswered := self._split(candidate, requests)[1]:
+            key = min(unanswered, key=lambda key: unanswered[key].text)
+            self._fetch(candidate, {key: unanswered[key]}, lambda _: None)
+
+    def _order_batches(self, questions: Questions) -> None:
+        orders = []
+        for candidate, requests in questions:
+            model, unanswered = candidate.model, self._split(candidate, requests)[1]
+            if isinstance(model, Remote) and model.batches and unanswered:
+                model.check(list(unanswered.values()))
+                keep = self._keeper(candidate, lambda _: None)
+                orders.append(Order(candidate, model, model.batches, self._model_key(candidate), unanswered, keep))
+        BatchOrders(self._ledger, self.terms, self._meter, self._progress, self._fresh_since).fill(orders)
+
+    def _split(self, candidate: Candidate, requests: Sequence[Request]) -> tuple[list[str], dict[str, Request]]:
+        """Every request's key, and the requests that are still to be asked."""
+        keys, known = self._keys(candidate, requests), self._replies.setdefault(candidate.name, {})
+        found = self._find(candidate, [key for key in keys if key not in known])
+        self._meter.cached += len(found)
+        known.update(found)
+        return keys, {key: request for key, request in zip(keys, requests, strict=True) if key not in known}
+
+    def _find(self, candidate: Candidate, keys: Sequence[str]) -> dict[str, Reply]:
+        since = self._fresh_since if candidate.model.profile.hosted else 0
+        return find_replies(self._ledger, list(dict.fromkeys(keys)), since)
+
+    def _fetch(self, candidate: Candidate, requests: Mapping[str, Request], advance: Advance) -> None:
+        model, keep = candidate.model, self._keeper(candidate, advance)
+        if not isinstance(model, Remote):
+            self._fetch_in_turn(candidate, requests, keep)
+            return
+        model.check(list(requests.values()))
+        self.recall_habits(candidate)
+        pace = self._paces.setdefault(candidate.name, Pace(self.terms.concurrency, self.terms.retries))
+        pace.has_answered = pace.has_answered or self._has_answered(candidate)
+        Dispatch(candidate, model, self.terms, self._meter, pace, self._rate).run(requests, keep)
+
+    def _fetch_in_turn(self, candidate: Candidate, requests: Mapping[str, Request], keep: Keep) -> None:
+        model, known = candidate.model, self._replies[candidate.name]
+        for keys in plan_batches(requests, model.profile.batch_size):
+            if len(known) >= _FAILURES_BEFORE_GIVING_UP and not self._has_answered(candidate):
+                # The requests that were never asked are missing for the same cause.
+                cause = next(iter(known.values()))
+                known.update({key: cause for key in requests if key not in known})
+                return
+            holds = {key: hold for key in keys if (hold := self._meter.admit(candidate, requests[key], _ASSUMED_CAP))}
+            if batch := [requests[key] for key in holds]:
+                replies = model.score(batch) if batch[0].labels else model.generate(batch)
+                keep(dict(zip(holds, replies, strict=True)))
+                for hold, reply in zip(holds.values(), replies, strict=True):
+                    self._meter.settle(hold, reply)
+            if len(holds) < len(keys):
+                raise self._meter.stop(candidate, len(requests.keys() - known.keys()))
+
+    def _keeper(self, candidate: Candidate, advance: Advance) -> Keep:
+        model_key, model = self._model_key(candidate), candidate.model
+
+        def keep(replies: Mapping[str, Reply]) -> None:
+            if not replies:
+                return
+            store_replies(self._ledger, replies, None if self._shares_replies(candidate) else self._run)
+            self._replies[candidate.name].update(replies)
+            learnt = model.habits if isinstance(model, Remote) else None
+            if learnt and learnt != self._stored_habits.get(model_key) and self._has_answered(candidate):
+                self._stored_habits[model_key] = deepcopy(learnt)
+                store_habits(self._ledger, model_key, self._stored_habits[model_key])
+            advance(len(replies))
+
+        return keep
+
+    def _has_answered(self, candidate: Candidate) -> bool:
+        return any(reply.status is not Status.ERROR for reply in self._replies[candidate.name].values())
 
     def _shares_replies(self, candidate: Candidate) -> bool:
-        return self._cache and candidate.model.profile.fingerprinted
+        profile = candidate.model.profile
+        return self.terms.cache and (profile.fingerprinted or profile.hosted)
+
+    def _model_key(self, candidate: Candidate) -> str:
+        scope = None if self._shares_replies(candidate) else (self._run, candidate.name)
+        return digest(candidate.model.profile.identity, scope)
 
     def _keys(self, candidate: Candidate, requests: Sequence[Request]) -> list[str]:
-        scope = None if self._shares_replies(candidate) else (self._run, candidate.name)
-        model_key = digest(candidate.model.profile.identity, scope)
+        model_key = self._model_key(candidate)
         return [request.key(model_key) for request in requests]

@@ -31,6 +31,7 @@ class Pairing:
     name: str
     gated: bool
     cells: Mask
+    rules: Rules
 
     @property
     def paired(self) -> Mask:
@@ -50,14 +51,14 @@ class Pairing:
         cells = self.paired
         if only_ok:
             cells = cells & ~self.frame.irregular[self.old] & ~self.frame.irregular[self.new]
-        return Differences.of(self.frame.item_means(self.frame.scores[self.new] - self.frame.scores[self.old], cells))
+        return self.rules.test(self.frame.item_means(self.frame.scores[self.new] - self.frame.scores[self.old], cells))
 
     def with_missing_as(self, difference: float) -> Differences:
         frame, models = self.frame, [self.old, self.new]
         failed = frame.errors[models] / np.maximum(frame.errors[models] + frame.scored[models], 1)
         missing = np.minimum(failed.sum(axis=0), 1)
         filled = (1 - missing) * (frame.scores[self.new] - frame.scores[self.old]) + missing * difference
-        return Differences.of(frame.item_means(filled, self.cells))
+        return self.rules.test(frame.item_means(filled, self.cells))
 
 
 def steps(models: Sequence[str]) -> list[tuple[str, str]]:
@@ -109,10 +110,10 @@ def pair(frame: Frame, old: str, new: str, rules: Rules) -> list[Pairing]:
     pooled, single = [], []
     for name in sorted(dict.fromkeys(name for _, name in by_suite), key=lambda name: name != "clean"):
         parts = {suite: cells for (suite, measure), cells in by_suite.items() if measure == name}
-        if len(parts) > 1:
-            pooled.append(Pairing(frame, *step, POOLED, name, True, np.logical_or.reduce(list(parts.values()))))
+        if len(parts) > 1 and rules.pools:
+            pooled.append(Pairing(frame, *step, POOLED, name, True, np.logical_or.reduce(list(parts.values())), rules))
         gated = rules.each or len(parts) == 1
-        single += [Pairing(frame, *step, suite, name, gated, cells) for suite, cells in parts.items()]
+        single += [Pairing(frame, *step, suite, name, gated, cells, rules) for suite, cells in parts.items()]
     suites = [suite for suite, _ in by_suite]
     return pooled + sorted(single, key=lambda pairing: suites.index(pairing.suite))
 

@@ -42,7 +42,8 @@ class Frame:
         for entry in self.settings:
             self._by_suite.setdefault(entry.suite, []).append(entry)
         suite = _code(entry.suite for entry in self.settings)[0][setting]
-        item, _ = _combine(suite, _code(map(attrgetter("item"), rows))[0])
+        item, item_row = _combine(suite, _code(map(attrgetter("item"), rows))[0])
+        item = item_row.argsort().argsort()[item]  # In the order of asking, which a sequential test depends on.
         slot, slot_row = _combine(item, setting)
         cell, cell_row = _combine(slot, _code(map(attrgetter("variant"), rows))[0])
         self.cell_row = cell_row

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from backslide.core.result import Verdict
-from backslide.stats.paired import Differences
+from backslide.stats.paired import Differences, Floats, fewest_items_to_pass
+from backslide.stats.sequential import Sequential, fewest_items_to_stop
 
 # A drop of exactly the tolerance must not depend on how a sum of floats was rounded.
 _ROUNDING = 1e-9
@@ -14,11 +15,27 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Rules:
-    """`tolerance` is a fraction. With `each`, every suite is a gate; otherwise only the pooled measures are."""
+    """`tolerance` is a fraction. With `each`, every suite is a gate; otherwise only the pooled measures are.
+
+    A `sequential` run may stop early. `tests` is how many measures it plans, since it may not reach them all.
+    """
 
     tolerance: float = 0.05
     alpha: float = 0.05
     each: bool = False
+    sequential: bool = False
+    tests: int = 0
+
+    @property
+    def pools(self) -> bool:
+        """Once suites stop at different times, their items are no longer a fair sample of the whole."""
+        return not (self.each and self.sequential)
+
+    def test(self, differences: Floats) -> Differences:
+        return (Sequential if self.sequential else Differences).of(differences)
+
+    def fewest_items(self) -> int:
+        return (fewest_items_to_stop if self.sequential else fewest_items_to_pass)(self.tolerance, self.alpha)
 
 
 @dataclass(frozen=True)
@@ -31,8 +48,9 @@ class Decision:
 def decide(measures: Sequence[Differences], rules: Rules) -> list[Decision]:
     """A verdict for every measure of a run. They are given together because they share one false-alarm budget."""
     p_values = [measure.p_below(0.0) for measure in measures]
+    unreached = [1.0] * (rules.tests - len(measures))
     decisions = []
-    for measure, p, p_holm in zip(measures, p_values, holm(p_values), strict=True):
+    for measure, p, p_holm in zip(measures, p_values, holm(p_values + unreached), strict=False):
         if measure.mean <= -rules.tolerance + _ROUNDING and p_holm <= rules.alpha:
             verdict = Verdict.REGRESSED
         elif measure.p_above(-rules.tolerance) <= rules.alpha:

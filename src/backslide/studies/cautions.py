@@ -7,7 +7,6 @@ from backslide.core.result import Notice
 from backslide.core.text import count
 from backslide.data.promptbench import surrogate_model
 from backslide.stats.gates import Rules
-from backslide.stats.paired import fewest_items_to_pass
 from backslide.suites.probes import Panel
 
 
@@ -17,7 +16,7 @@ def cautions(panels: Sequence[Panel], candidates: Sequence[Candidate], rules: Ru
 
 
 def _too_few_items(panels: Sequence[Panel], rules: Rules) -> Iterator[Notice]:
-    needed = fewest_items_to_pass(rules.tolerance, rules.alpha)
+    needed = rules.fewest_items()
     sizes = {panel.suite.name: len(panel.items) for panel in panels}
     for name, items in (sizes if rules.each else {"This run": sum(sizes.values())}).items():
         if items < needed:

@@ -1,8 +1,7 @@
 """Rows to a result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from backslide.config.options import Options
 from backslide.core.result import ModelInfo, Notice, Result, Run, SuiteInfo, Usage
@@ -18,14 +17,15 @@ from backslide.stats.statuses import count_statuses, status_warnings
 
 
 def rules_of(options: Options) -> Rules:
-    return Rules(options.tolerance / 100, options.alpha, options.gate == "each")
+    return Rules(options.tolerance / 100, options.alpha, options.gate == "each", options.stop_early)
 
 
 def conclude(
     run: Run,
     rows: Sequence[Row],
     *,
-    identities: Mapping[str, Mapping[str, Any]],
+    models: Sequence[ModelInfo],
+    rules: Rules,
     suites: tuple[SuiteInfo, ...],
     options: Options,
     settings: Sequence[str],
@@ -33,9 +33,9 @@ def conclude(
     usage: Usage,
     warnings: Sequence[Notice],
 ) -> Result:
-    """`identities` has the models in order, from the oldest to the newest. `settings` names the options that apply."""
+    """`models` are in order, from the oldest to the newest. `settings` names the options that apply."""
     frame = Frame(rows)
-    outcome = compare_rows(frame, list(identities), rules_of(options))
+    outcome = compare_rows(frame, [model.name for model in models], rules)
     guessing, statuses = find_guessing(rows), count_statuses(rows)
     result = Result(
         command=run.command,
@@ -47,9 +47,7 @@ def conclude(
         warnings=(*status_warnings(rows, statuses), *outcome.warnings, *guessing.warnings, *warnings),
         grid=condition_grid(frame, guessing.groups),
         breakdowns=breakdowns(frame, guessing.groups),
-        models=tuple(
-            ModelInfo(name, redact_settings(identity), statuses[name]) for name, identity in identities.items()
-        ),
+        models=tuple(replace(model, statuses=statuses[model.name]) for model in models),
         suites=suites,
         settings=redact_settings({name: getattr(options, name) for name in settings}),
         invocation=invocation,

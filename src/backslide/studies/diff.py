@@ -11,8 +11,9 @@ from typing import Any, Literal
 from backslide.config.file import Config, load_config
 from backslide.config.invocation import invocation
 from backslide.core.errors import UsageError
-from backslide.core.result import UNNAMED_SUITE, Notice, Result, SuiteInfo, Usage
-from backslide.core.rows import Row
+from backslide.core.result import UNNAMED_SUITE, ModelInfo, Notice, Result, SuiteInfo, Usage
+from backslide.core.rows import STOPS_EARLY, Row
+from backslide.core.secrets import redact_settings
 from backslide.core.text import digest
 from backslide.data.recorded import read_recorded
 from backslide.data.table import as_text
@@ -20,7 +21,7 @@ from backslide.grading.extraction import make_extractor
 from backslide.ledger.database import open_ledger
 from backslide.ledger.runs import start_run, store_result
 from backslide.reports.files import check_outputs, save
-from backslide.studies.conclusion import conclude
+from backslide.studies.conclusion import conclude, rules_of
 from backslide.studies.pairing import pair_rows
 from backslide.studies.recorded_rows import plan_reading, recorded_rows
 from backslide.studies.sides import Side, find_sides
@@ -64,7 +65,8 @@ def diff(
             result = conclude(
                 run,
                 rows,
-                identities=identities,
+                models=[ModelInfo(name, redact_settings(identity), {}) for name, identity in identities.items()],
+                rules=replace(rules_of(options), sequential=any(row.tags and STOPS_EARLY in row.tags for row in rows)),
                 suites=_suites(rows, paths, digest(list(hashes.values()))),
                 options=options,
                 settings=_SETTINGS,

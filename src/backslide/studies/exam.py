@@ -12,6 +12,7 @@ from backslide.core.rows import Row
 from backslide.data.promptbench import read_descriptions
 from backslide.grading.answers import AnswerKey, grade
 from backslide.grading.extraction import Extractor, make_extractor
+from backslide.models.hosted.first_token import clash
 from backslide.suites.descriptions import supplied_descriptions
 from backslide.suites.design import Design, check_all_used
 from backslide.suites.loading import load_suites
@@ -58,6 +59,9 @@ class Query:
             prompt=reply.prompt,
             probabilities=reply.probabilities,
             error=reply.error,
+            served=reply.served,
+            input_tokens=reply.tokens.input if reply.tokens else None,
+            output_tokens=reply.tokens.output if reply.tokens else None,
         )
 
 
@@ -86,15 +90,23 @@ class Exam:
         self.panels = panels
         self._options = options
         self._extractor = make_extractor(options.extract)
-        scoring = "generate" if self._extractor and options.scoring == "auto" else options.scoring
-        self._by_labels = {panel.suite.name: _scores_labels(panel, candidates, scoring) for panel in panels}
+        self.scoring = "generate" if self._extractor and options.scoring == "auto" else options.scoring
+        self.by_labels = {panel.suite.name: self.scoring != "generate" for panel in panels}
+        for panel in panels:
+            if self.scoring != "generate" and (obstacle := _obstacle(panel, candidates)):
+                self.generate_instead(panel.suite.name, obstacle)
+
+    def generate_instead(self, suite: str, obstacle: str) -> None:
+        if self.scoring == "labels":
+            raise UsageError(f"Cannot use --scoring labels: {obstacle}. Use --scoring auto or generate.")
+        self.by_labels[suite] = False
 
     def queries(self) -> Iterator[Query]:
         for panel in self.panels:
             for probe in panel.probes:
                 for repeat in range(self._options.repeat):
                     yield Query(
-                        panel, probe, self._by_labels[panel.suite.name], repeat, self._options.seed, self._extractor
+                        panel, probe, self.by_labels[panel.suite.name], repeat, self._options.seed, self._extractor
                     )
 
     def suites(self) -> tuple[SuiteInfo, ...]:
@@ -104,21 +116,22 @@ class Exam:
                 suite.source,
                 suite.digest,
                 len(panel.items),
-                "labels" if self._by_labels[suite.name] else "generate",
+                "labels" if self.by_labels[suite.name] else "generate",
             )
             for panel in self.panels
             for suite in [panel.suite]
         )
 
 
-def _scores_labels(panel: Panel, candidates: Sequence[Candidate], scoring: str) -> bool:
-    if scoring == "generate":
-        return False
-    if not panel.suite.task.has_labels:
-        obstacle = f"the suite {panel.suite.name} has no labels"
-    else:
-        unable = next((candidate for candidate in candidates if not candidate.model.profile.scores_labels), None)
-        obstacle = f"{unable.name} gives no label probabilities" if unable else ""
-    if obstacle and scoring == "labels":
-        raise UsageError(f"Cannot use --scoring labels: {obstacle}. Use --scoring auto or generate.")
-    return not obstacle
+def _obstacle(panel: Panel, candidates: Sequence[Candidate]) -> str | None:
+    """Why a suite cannot be scored by its labels, as far as that is known without asking."""
+    task = panel.suite.task
+    if not task.has_labels:
+        return f"the suite {panel.suite.name} has no labels"
+    for candidate in candidates:
+        profile = candidate.model.profile
+        if not profile.scores_labels:
+            return f"{candidate.name} gives no label probabilities"
+        if profile.hosted and (alike := next(filter(None, map(clash, set(map(task.labels_for, panel.items)))), None)):
+            return f"{alike[0]!r} and {alike[1]!r} start alike, and {candidate.name} scores only the first token"
+    return None

@@ -14,6 +14,7 @@ from backslide.core.errors import UsageError, missing_extra
 from backslide.core.model import Profile, Reply, Request
 from backslide.core.yaml_files import validate
 from backslide.models.local.checkpoint import find_checkpoint
+from backslide.models.prices import FlatPrice
 from backslide.models.settings import ModelSettings
 
 if TYPE_CHECKING:
@@ -63,7 +64,9 @@ class LocalModel:
             "transformers": transformers_version,
             "engine": _ENGINE_REVISION,
         }
-        self.profile = Profile(identity, fingerprinted=True, scores_labels=True, batch_size=batch_size)
+        self.profile = Profile(
+            identity, fingerprinted=True, scores_labels=True, batch_size=batch_size, price=FlatPrice(0, 0)
+        )
 
     def check(self, requests: Sequence[Request]) -> None:
         self._engine.check(requests)

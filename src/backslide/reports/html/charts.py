@@ -13,7 +13,7 @@ Figure = dict[str, Any]
 
 # Shape says the same as colour, for readers who cannot tell the colours apart.
 _SYMBOLS = {Verdict.PASS: "circle", Verdict.REGRESSED: "x", Verdict.INCONCLUSIVE: "diamond-open"}
-_LINES = (("solid", "circle", "--pass"), ("dash", "square", "--regressed"), ("dot", "diamond", "--inconclusive"))
+LINES = (("solid", "circle", "--pass"), ("dash", "square", "--regressed"), ("dot", "diamond", "--inconclusive"))
 _MOST_LINES = 12
 
 
@@ -112,7 +112,7 @@ def chain(result: Result) -> Figure:
     traces = []
     for index, (key, first) in enumerate(list(steps[0].items())[:_MOST_LINES]):
         scores = [first.old, *(step[key].new if key in step else None for step in steps)]
-        dash, symbol, colour = _LINES[index % len(_LINES)]
+        dash, symbol, colour = LINES[index % len(LINES)]
         traces.append(
             {
                 "name": label(wording.measure_title(first), 40),
@@ -120,7 +120,7 @@ def chain(result: Result) -> Figure:
                 "x": versions,
                 "y": scores,
                 "line": {"dash": dash, "color": colour},
-                "marker": {"symbol": symbol + "-open" * (index // len(_LINES) % 2), "size": 10},
+                "marker": {"symbol": symbol + "-open" * (index // len(LINES) % 2), "size": 10},
                 "hovertext": [wording.percent(score) for score in scores],
             }
         )

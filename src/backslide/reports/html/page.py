@@ -10,14 +10,17 @@ from markupsafe import Markup
 
 from backslide.core.result import Result
 from backslide.core.text import count
-from backslide.reports import wording
-from backslide.reports.html import sections
+from backslide.reports import spending, wording
+from backslide.reports.html import sections, timeline
 from backslide.reports.html.flipped import flipped_items
 from backslide.reports.html.section import Section
 from backslide.reports.safety import printable
 
 # To add a section, write a function and a template, and list it here. It returns None where it does not apply.
 SECTIONS: list[Callable[[Result], Section | None]] = [
+    sections.estimates,
+    timeline.timeline,
+    timeline.changes,
     sections.measures,
     sections.chain,
     sections.grid,
@@ -38,7 +41,9 @@ def write_html(result: Result, file: TextIO) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(wording=wording, count=count, result=result, names=wording.short_names(result))
+    environment.globals.update(
+        wording=wording, spending=spending, count=count, result=result, names=wording.short_names(result)
+    )
     page = environment.get_template("page.html").generate(
         sections=[section for make in SECTIONS if (section := make(result))],
         style=_asset(_FOLDER / "assets" / "report.css"),

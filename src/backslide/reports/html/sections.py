@@ -10,6 +10,10 @@ _MOST_CHARTS = 24
 _MOST_PLOTTED_MEASURES = 40
 
 
+def estimates(result: Result) -> Section | None:
+    return Section("estimates", "What it would take") if result.estimates else None
+
+
 def measures(result: Result) -> Section | None:
     steps = []
     for step in result.comparisons:
@@ -40,7 +44,7 @@ def breakdowns(result: Result) -> Section | None:
 
 
 def replies(result: Result) -> Section | None:
-    return Section("replies", "How the replies ended") if result.models else None
+    return Section("replies", "How the replies ended") if any(model.statuses for model in result.models) else None
 
 
 def provenance(result: Result) -> Section:

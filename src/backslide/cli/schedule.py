@@ -1,0 +1,38 @@
+"""`--every`: runs a study again and again."""
+
+import time
+from collections.abc import Callable
+
+from backslide.cli.streams import print_error
+from backslide.core.durations import seconds_in
+from backslide.core.errors import BackslideError, UsageError
+from backslide.core.result import Result
+
+
+def repeat(every: str, study: Callable[[bool], Result]) -> int:
+    """Until Ctrl-C, which gives the last run's exit code. `study` is told whether it has yet to succeed."""
+    try:
+        interval = seconds_in(every)
+    except ValueError as error:
+        raise UsageError(f"Bad value {every!r} for --every. {error}.") from error
+    if not interval:
+        raise UsageError(f"--every {every} would ask without a pause. Give a time such as 24h.")
+    last: Result | None = None
+    while True:
+        started = time.time()
+        try:
+            last = study(last is None)
+            code = last.exit_code
+        except BackslideError as error:
+            # After a run has worked, even a missing model may be an outage.
+            if isinstance(error, UsageError) and last is None:
+                raise
+            print_error(str(error))
+            code = error.exit_code
+        if last and last.estimates:
+            return code
+        try:
+            time.sleep(max(started + interval - time.time(), 0))
+        except KeyboardInterrupt:
+            return code
+        print(flush=True)

@@ -1,0 +1,90 @@
+"""What a model behind an API adds to `Model`. It makes single attempts; retries and spending are the runner's."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, Protocol, runtime_checkable
+
+from backslide.core.model import Model, Reply, Request, Tokens
+
+
+class Remedy(Enum):
+    RESEND = auto()  # The model's habits were learnt, and the request will now be put differently.
+    RETRY = auto()
+    SLOW_DOWN = auto()
+    SKIP = auto()  # This request will never succeed, but others may.
+    STOP = auto()  # No request will succeed until someone acts.
+    CORRECT = auto()  # The same, because of what the user asked for.
+
+
+class Fault(Exception):
+    """A failed attempt. `wait` is in seconds. With no response, it is `unaccounted`: it may have been billed."""
+
+    def __init__(
+        self,
+        message: str,
+        remedy: Remedy,
+        *,
+        wait: float | None = None,
+        tokens: Tokens | None = None,
+        unaccounted: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.remedy, self.wait, self.tokens, self.unaccounted = remedy, wait, tokens, unaccounted
+
+
+@dataclass
+class Habits:
+    """What has been found out about a model. None means that nothing speaks against the default."""
+
+    refused: list[str] = field(default_factory=list)
+    top_logprobs: int | None = None
+    cap_name: str | None = None
+    largest_cap: int | None = None
+    reasons: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A request as it will be sent. It is fixed beforehand, so that the most that it can cost is known."""
+
+    request: Request
+    cap: int
+    parameters: Mapping[str, Any]
+    omitted: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int
+    body: Any
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+class BatchService(Protocol):
+    """A vendor's batch API. Each method raises a `Fault` when it fails."""
+
+    def submit(self, tag: str, calls: Mapping[str, Call]) -> str:
+        """The new batch's id."""
+
+    def find(self, tag: str, size: int, since: float, known: Collection[str]) -> str | None:
+        """The id of a batch whose submission was never confirmed, if it arrived."""
+
+    def results(self, batch: str) -> dict[str, Response] | None:
+        """The responses by key, or None while the batch is running. Some may be missing."""
+
+
+@runtime_checkable
+class Remote(Model, Protocol):
+    habits: Habits
+
+    @property
+    def batches(self) -> BatchService | None: ...
+
+    def prepare(self, request: Request) -> Call: ...
+
+    def send(self, call: Call, timeout: float) -> Reply:
+        """One attempt, which may be made from any thread. Raises a `Fault`."""
+
+    def read(self, call: Call, response: Response) -> Reply:
+        """Raises a `Fault`."""

@@ -1,0 +1,1 @@
+"""Models behind an API, on the vendors' own SDKs."""

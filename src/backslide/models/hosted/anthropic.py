@@ -1,0 +1,119 @@
+"""Anthropic's Messages API."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from backslide.core.model import Status, Tokens
+from backslide.core.remote import Call, Response
+from backslide.models.hosted.endpoint import Endpoint, Home
+from backslide.models.hosted.faults import fault_of, mishaps_as_faults
+from backslide.models.hosted.vendor import Completion, Vendor, response_of
+
+_ENDINGS = {
+    "max_tokens": Status.TRUNCATED,
+    "model_context_window_exceeded": Status.TRUNCATED,
+    "refusal": Status.REFUSED,
+}
+_BATCH_ERRORS = {"invalid_request_error": 400, "billing_error": 402, "permission_error": 403, "not_found_error": 404}
+# About 1,024 tokens, below which nothing is cached.
+_WORTH_CACHING = 4000
+_CLOCK_SLACK = 300
+
+
+class Anthropic(Vendor):
+    home = Home("https://api.anthropic.com", ("ANTHROPIC_API_KEY",), "ANTHROPIC_BASE_URL")
+    name = distribution = "anthropic"
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self.takes_seed = False
+        self.batches = _Batches(self)
+
+    def connect(self, parameters: Mapping[str, Any]) -> None:
+        import anthropic
+
+        self.status_error = anthropic.APIStatusError
+        self.client: Any = anthropic.Anthropic(
+            api_key=self.endpoint.key(),
+            base_url=self.endpoint.base_url.removesuffix("/v1"),
+            default_query=self.endpoint.query,
+            max_retries=0,
+            timeout=600,
+            http_client=self.endpoint.http_client(),
+        )
+        self._create = self.client.messages.with_raw_response.create
+
+    def body(self, call: Call) -> dict[str, Any]:
+        turns = [message.to_dict() for message in call.request.messages if message.role != "system"]
+        body = {"model": self.endpoint.model, "messages": turns, "max_tokens": call.cap}
+        if system := "\n\n".join(message.content for message in call.request.messages if message.role == "system"):
+            cached = [{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]
+            body["system"] = cached if len(system) >= _WORTH_CACHING else system
+        return body
+
+    def post(self, call: Call, timeout: float) -> Response:
+        try:
+            raw = self._create(**self.body(call), extra_body=call.parameters, timeout=timeout).http_response
+        except self.status_error as error:
+            raw = error.response
+        return response_of(raw)
+
+    def completion(self, body: Any) -> Completion:
+        blocks, usage = body["content"] or [], body.get("usage") or {}
+        read, written = (usage.get(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
+        tokens = None
+        if usage.get("input_tokens") is not None:
+            tokens = Tokens(usage["input_tokens"] + read + written, usage.get("output_tokens") or 0, read, written)
+        return Completion(
+            "".join(block["text"] for block in blocks if block["type"] == "text"),
+            _ENDINGS.get(body.get("stop_reason"), Status.OK),
+            body.get("model"),
+            tokens,
+            reasoned=any("thinking" in block["type"] for block in blocks),
+        )
+
+
+class _Batches:
+    def __init__(self, vendor: Anthropic) -> None:
+        self._vendor = vendor
+
+    def submit(self, tag: str, calls: Mapping[str, Call]) -> str:
+        requests = [
+            {"custom_id": key, "params": {**self._vendor.body(call), **call.parameters}} for key, call in calls.items()
+        ]
+        with self._batches() as batches:
+            return str(batches.create(requests=requests).id)
+
+    def find(self, tag: str, size: int, since: float, known: Collection[str]) -> str | None:
+        """A batch carries no tag, so it is known by its time and size. A wrong one would hold none of our keys."""
+        alike = {}
+        with self._batches() as batches:
+            for batch in batches.list(limit=100):
+                if (made := batch.created_at.timestamp()) < since - _CLOCK_SLACK:
+                    break
+                if batch.id not in known and sum(batch.request_counts.to_dict().values()) == size:
+                    alike[str(batch.id)] = abs(made - since)
+        return min(alike, key=alike.__getitem__, default=None)
+
+    def results(self, batch: str) -> dict[str, Response] | None:
+        with self._batches() as batches:
+            if batches.retrieve(batch).processing_status != "ended":
+                return None
+            found = {}
+            for entry in batches.results(batch):
+                result = entry.result.to_dict(mode="json", warnings=False)
+                if result["type"] == "succeeded":
+                    found[entry.custom_id] = Response(200, result["message"])
+                elif result["type"] == "errored":
+                    error = result["error"].get("error", result["error"])
+                    found[entry.custom_id] = Response(_BATCH_ERRORS.get(error.get("type"), 500), {"error": error})
+            return found
+
+    @contextmanager
+    def _batches(self) -> Iterator[Any]:
+        with mishaps_as_faults():
+            try:
+                yield self._vendor.client.messages.batches
+            except self._vendor.status_error as error:
+                raise fault_of(response_of(error.response), self._vendor.endpoint) from None

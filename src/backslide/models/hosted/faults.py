@@ -1,0 +1,82 @@
+"""What an error response means, whichever vendor sent it."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
+
+from backslide.core.durations import in_words
+from backslide.core.remote import Fault, Remedy, Response
+from backslide.core.secrets import redact
+from backslide.core.text import shorten
+from backslide.models.hosted.endpoint import Endpoint
+
+# A run is cheap to resume, so it stops rather than sit out a longer wait.
+_LONGEST_WAIT = 120
+_FILTERED = re.compile(r'"(?:content_filter|content_policy_violation|ResponsibleAIPolicyViolation|flagged_input)"')
+# Gemini's message is the same for a minute's quota as for a day's, so only the details tell them apart.
+_SPENT = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|billing_not_active|spend_limit_(?:exceeded|reached)"
+    r'|credit balance is too low|"quotaId": "[^"]*PerDay|"quotaValue": "?0\b|\blimit: 0\b'
+)
+_BAD_KEY = re.compile("API_KEY_INVALID|API key (?:not valid|expired)")
+
+
+def was_filtered(response: Response) -> bool:
+    """A content filter's error is an outcome, whatever status it comes with."""
+    return bool(_FILTERED.search(json.dumps(response.body)))
+
+
+def complaint(response: Response) -> str:
+    """The server's own words."""
+    error = response.body
+    while isinstance(error, dict) and (inner := error.get("error") or error.get("detail")):
+        error = inner
+    if isinstance(error, dict) and error.get("message"):
+        return str(error["message"]) + (f" ({error['param']})" if error.get("param") else "")
+    return str(error or "no reason given")
+
+
+def fault_of(response: Response, endpoint: Endpoint) -> Fault:
+    status, details = response.status, json.dumps(response.body)
+    said = f"HTTP {status}: {shorten(redact(complaint(response)), 300)}"
+    if status == 402 or _SPENT.search(details):
+        return Fault(f"its quota or credit is spent ({said}). Add credit or wait for the quota", Remedy.STOP)
+    if status in (401, 403) or _BAD_KEY.search(details):
+        return Fault(f"access was refused ({said}). {endpoint.key_advice}", Remedy.STOP)
+    if status in (404, 405) or 300 <= status < 400:
+        remedy = "Check the model's name and the address, which often ends in /v1"
+        return Fault(f"{endpoint.base_url} does not serve it ({said}). {remedy}", Remedy.CORRECT)
+    if status not in (408, 409, 429) and (status < 500 or status == 501):
+        return Fault(said, Remedy.SKIP)
+    wait = _wait(response, details)
+    if wait and wait > _LONGEST_WAIT:
+        return Fault(f"the server asks for a pause of {in_words(wait)} ({said}). Wait that long", Remedy.STOP)
+    return Fault(said, Remedy.SLOW_DOWN if status == 429 else Remedy.RETRY, wait=wait)
+
+
+@contextmanager
+def mishaps_as_faults() -> Iterator[None]:
+    """A dropped connection, a timeout or a garbled reply. Each SDK and its HTTP client have their own exceptions."""
+    try:
+        yield
+    except Fault:
+        raise
+    except Exception as error:
+        cause = error.__cause__ or error
+        never_sent = type(cause).__name__ in ("ConnectError", "ConnectTimeout")
+        message = shorten(redact(f"{type(cause).__name__}: {cause}"), 300)
+        raise Fault(message, Remedy.RETRY, unaccounted=not never_sent) from None
+
+
+def _wait(response: Response, details: str) -> float | None:
+    with suppress(KeyError, ValueError):
+        return max(float(response.headers["retry-after-ms"]) / 1000, 0.0)
+    with suppress(KeyError, ValueError):
+        return max(float(response.headers["retry-after"]), 0.0)
+    with suppress(KeyError, ValueError):
+        return max(parsedate_to_datetime(response.headers["retry-after"]).timestamp() - time.time(), 0.0)
+    delay = re.search(r'"retryDelay": "(\d+(?:\.\d+)?)s"', details)
+    return float(delay[1]) if delay else None

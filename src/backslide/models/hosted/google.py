@@ -1,0 +1,79 @@
+"""Gemini's `generateContent`."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from backslide.core.model import Status, Tokens
+from backslide.core.remote import Call, Response
+from backslide.core.yaml_files import validate
+from backslide.models.hosted.endpoint import Endpoint, Home
+from backslide.models.hosted.vendor import Completion, Vendor
+
+_FILTERS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
+_ENDINGS = dict.fromkeys(_FILTERS, Status.FILTERED) | dict.fromkeys(("MAX_TOKENS", "CONTINUATION"), Status.TRUNCATED)
+# Left on, each of these could make further billed requests.
+_ONE_REQUEST = {"automatic_continuation": False, "automatic_function_calling": {"disable": True}}
+
+
+class Google(Vendor):
+    home = Home(
+        "https://generativelanguage.googleapis.com", ("GOOGLE_API_KEY", "GEMINI_API_KEY"), "GOOGLE_GEMINI_BASE_URL"
+    )
+    name, distribution = "google", "google-genai"
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self.cap_names, self.top_counts = ("max_output_tokens",), (20, 5)
+
+    def connect(self, parameters: Mapping[str, Any]) -> None:
+        from google import genai
+        from google.genai import errors, types
+
+        validate(types.GenerateContentConfig, dict(parameters), f"the parameters of google/{self.endpoint.model}")
+        versioned = re.fullmatch(r"(.*)/(v1\w*)", self.endpoint.base_url)
+        # The SDK's default, v1, lacks the -latest aliases, which are what people watch.
+        base_url, version = versioned.groups() if versioned else (self.endpoint.base_url, "v1beta")
+        options = types.HttpOptions(base_url=base_url, api_version=version, httpx_client=self.endpoint.http_client())
+        self._status_error = errors.APIError
+        self._client: Any = genai.Client(api_key=self.endpoint.key(), vertexai=False, http_options=options)
+
+    def asking_for_top(self, number: int) -> dict[str, Any]:
+        return {"response_logprobs": True, "logprobs": number}
+
+    def post(self, call: Call, timeout: float) -> Response:
+        messages = call.request.messages
+        turns = [
+            {"role": "user" if message.role == "user" else "model", "parts": [{"text": message.content}]}
+            for message in messages
+            if message.role != "system"
+        ]
+        system = "\n\n".join(message.content for message in messages if message.role == "system") or None
+        config = {**call.parameters, **_ONE_REQUEST, "system_instruction": system}
+        config["http_options"] = {"timeout": round(timeout * 1000)}
+        try:
+            reply = self._client.models.generate_content(model=self.endpoint.model, contents=turns, config=config)
+        except self._status_error as error:
+            return Response(error.code, error.details, getattr(error.response, "headers", {}))
+        return Response(200, reply.model_dump(mode="json", exclude_none=True, exclude={"sdk_http_response"}))
+
+    def completion(self, body: Any) -> Completion:
+        if not body.keys() & {"candidates", "prompt_feedback", "usage_metadata"}:
+            raise ValueError("the reply is not in Gemini's form")
+        candidate, usage = (body.get("candidates") or [{}])[0], body.get("usage_metadata", {})
+        parts = candidate.get("content", {}).get("parts", [])
+        blocked = body.get("prompt_feedback", {}).get("block_reason")
+        thought, tokens = usage.get("thoughts_token_count", 0), None
+        if "prompt_token_count" in usage:
+            output = usage.get("candidates_token_count", 0) + thought
+            tokens = Tokens(usage["prompt_token_count"], output, usage.get("cached_content_token_count", 0))
+        first = (candidate.get("logprobs_result", {}).get("top_candidates") or [{}])[0]
+        return Completion(
+            "".join(part.get("text", "") for part in parts if not part.get("thought")),
+            Status.FILTERED if blocked else _ENDINGS.get(candidate.get("finish_reason"), Status.OK),
+            body.get("model_version"),
+            tokens,
+            reasoned=bool(thought),
+            # The wire format leaves out a zero, which here is a token that is certain.
+            top=[(entry.get("token", ""), entry.get("log_probability", 0.0)) for entry in first.get("candidates", ())],
+        )

@@ -1,0 +1,162 @@
+"""OpenAI's Chat Completions, and every server that speaks it."""
+
+import json
+import os
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+from backslide.core.model import Status, Tokens
+from backslide.core.remote import Call, Fault, Remedy, Response
+from backslide.core.secrets import redact
+from backslide.models.hosted.endpoint import Endpoint, Home
+from backslide.models.hosted.faults import fault_of, mishaps_as_faults
+from backslide.models.hosted.vendor import Completion, Vendor, response_of
+
+_ENDINGS = {"length": Status.TRUNCATED, "content_filter": Status.FILTERED}
+_ROUTE = "/v1/chat/completions"
+_CLOCK_SLACK = 3600
+
+
+class OpenAI(Vendor):
+    home = Home("https://api.openai.com/v1", ("OPENAI_API_KEY",), "OPENAI_BASE_URL")
+    name = distribution = "openai"
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        # Ollama silently ignores max_completion_tokens, whereas a server that needs it says so.
+        self.cap_names, self.top_counts = ("max_tokens", "max_completion_tokens"), (100, 20, 5)
+        if endpoint.at_home and self.home is OpenAI.home:
+            self.cap_names, self.top_counts = self.cap_names[::-1], (20, 5)
+            self.defaults["store"] = False
+        self.batches = _Batches(self)
+
+    def connect(self, parameters: Mapping[str, Any]) -> None:
+        import openai
+
+        self.status_error = openai.APIStatusError
+        self.client: Any = openai.OpenAI(
+            api_key=self.endpoint.key(),
+            base_url=self.endpoint.base_url,
+            default_query=self.endpoint.query,
+            max_retries=0,
+            timeout=600,
+            http_client=self.endpoint.http_client(),
+        )
+        self._create = self.client.chat.completions.with_raw_response.create
+
+    def body(self, call: Call) -> dict[str, Any]:
+        messages = [message.to_dict() for message in call.request.messages]
+        return {"model": self.endpoint.model, "messages": messages}
+
+    def post(self, call: Call, timeout: float) -> Response:
+        try:
+            raw = self._create(**self.body(call), extra_body=call.parameters, timeout=timeout).http_response
+        except self.status_error as error:
+            raw = error.response
+        return response_of(raw)
+
+    def completion(self, body: Any) -> Completion:
+        choice = (body["choices"] or [{}])[0]
+        message, usage = choice.get("message") or {}, body.get("usage") or {}
+        if choice.get("finish_reason") == "error":
+            raise Fault(redact(f"The reply broke off: {choice.get('error')}"), Remedy.RETRY, unaccounted=True)
+        text = message.get("content") or ""
+        if isinstance(text, list):
+            text = "".join(part.get("text") or "" for part in text if part.get("type") == "text")
+        status = _ENDINGS.get(choice.get("finish_reason"), Status.OK)
+        if message.get("refusal") and not text:
+            text, status = message["refusal"], Status.REFUSED
+        first = ((choice.get("logprobs") or {}).get("content") or [{}])[0]
+        thought = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
+        details = ", ".join(filter(None, (body.get("provider"), body.get("system_fingerprint"))))
+        return Completion(
+            text,
+            status,
+            body.get("model") and body["model"] + (f" ({details})" if details else ""),
+            _tokens(usage),
+            reasoned=bool(thought or message.get("reasoning") or message.get("reasoning_content")),
+            top=[(entry["token"], entry["logprob"]) for entry in first.get("top_logprobs") or ()],
+        )
+
+
+class Ollama(OpenAI):
+    home = Home("http://127.0.0.1:11434/v1", (), "")
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        if endpoint.at_home and (host := os.environ.get("OLLAMA_HOST", "").rstrip("/")):
+            host = host if "://" in host else f"http://{host}" + ("" if ":" in host else ":11434")
+            endpoint = replace(endpoint, url=host)
+        # No key of OpenAI's, and none of its headers, belongs here.
+        super().__init__(replace(endpoint, url=endpoint.url.removesuffix("/v1") + "/v1", at_home=False))
+        self.top_counts, self.batches = (20,), None
+        self._digest: str | None = None
+
+    def connect(self, parameters: Mapping[str, Any]) -> None:
+        """Every reply has the same fingerprint, so the weights' digest is looked up in its place."""
+        super().connect(parameters)
+        names = (self.endpoint.model, f"{self.endpoint.model}:latest")
+        with suppress(Fault), mishaps_as_faults(), self.endpoint.http_client() as client:
+            listed = client.get(self.endpoint.base_url.removesuffix("/v1") + "/api/tags").json()["models"]
+            self._digest = next((model["digest"][:12] for model in listed if model["name"] in names), None)
+
+    def completion(self, body: Any) -> Completion:
+        return super().completion({**body, "system_fingerprint": self._digest})
+
+
+def _tokens(usage: Mapping[str, Any]) -> Tokens | None:
+    if usage.get("prompt_tokens") is None:
+        return None
+    cache = usage.get("prompt_tokens_details") or {}
+    counts = (usage.get("completion_tokens"), cache.get("cached_tokens"), cache.get("cache_write_tokens"))
+    return Tokens(usage["prompt_tokens"], *(number or 0 for number in counts))
+
+
+class _Batches:
+    def __init__(self, vendor: OpenAI) -> None:
+        self._vendor = vendor
+
+    def submit(self, tag: str, calls: Mapping[str, Call]) -> str:
+        lines = (
+            {"custom_id": key, "method": "POST", "url": _ROUTE, "body": {**self._vendor.body(call), **call.parameters}}
+            for key, call in calls.items()
+        )
+        content = "".join(json.dumps(line) + "\n" for line in lines).encode()
+        with self._client() as client:
+            file = client.files.create(file=(f"backslide-{tag}.jsonl", content), purpose="batch")
+            where = {"input_file_id": file.id, "endpoint": _ROUTE, "completion_window": "24h"}
+            return str(client.batches.create(**where, metadata={"backslide": tag}).id)
+
+    def find(self, tag: str, size: int, since: float, known: Collection[str]) -> str | None:
+        with self._client() as client:
+            for batch in client.batches.list(limit=100):
+                if (batch.metadata or {}).get("backslide") == tag:
+                    return str(batch.id)
+                if batch.created_at < since - _CLOCK_SLACK:
+                    break
+        return None
+
+    def results(self, batch: str) -> dict[str, Response] | None:
+        with self._client() as client:
+            state = client.batches.retrieve(batch)
+            if state.status == "failed":
+                reasons = "; ".join(str(error.message) for error in (state.errors and state.errors.data) or ())
+                raise Fault(redact(f"the batch was rejected ({reasons[:300]})"), Remedy.SKIP)
+            if state.status not in ("completed", "expired", "cancelled"):
+                return None
+            files = filter(None, (state.output_file_id, state.error_file_id))
+            lines = [line for file in files for line in client.files.content(file).content.splitlines()]
+            return {
+                record["custom_id"]: Response(response["status_code"], response.get("body"))
+                for record in map(json.loads, filter(None, lines))
+                if (response := record.get("response"))
+            }
+
+    @contextmanager
+    def _client(self) -> Iterator[Any]:
+        with mishaps_as_faults():
+            try:
+                yield self._vendor.client
+            except self._vendor.status_error as error:
+                raise fault_of(response_of(error.response), self._vendor.endpoint) from None

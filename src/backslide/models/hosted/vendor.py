@@ -1,0 +1,69 @@
+"""What differs from one vendor's API to the next."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from backslide.core.model import Status, Tokens
+from backslide.core.remote import BatchService, Call, Response
+from backslide.models.hosted.endpoint import Endpoint, Home
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """`top` has the likeliest first tokens with their log-probabilities."""
+
+    text: str
+    status: Status
+    served: str | None
+    tokens: Tokens | None
+    reasoned: bool = False
+    top: Sequence[tuple[str, float]] = ()
+
+
+class Vendor(ABC):
+    """Making one is cheap: its SDK is imported by `connect`."""
+
+    home: ClassVar[Home]
+    # The extra that installs the SDK, which is also the vendor's name in the price list.
+    name: ClassVar[str]
+    distribution: ClassVar[str]
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self.cap_names: tuple[str, ...] = ("max_tokens",)
+        # How many of the likeliest tokens to ask for, from the first try to the last.
+        self.top_counts: tuple[int, ...] = ()
+        self.defaults: dict[str, Any] = {"temperature": 0}
+        self.takes_seed = True
+        self.batches: BatchService | None = None
+
+    @abstractmethod
+    def connect(self, parameters: Mapping[str, Any]) -> None:
+        """Make the client, with its own retries off. Raises a `UsageError` for a parameter that it cannot send."""
+
+    @abstractmethod
+    def post(self, call: Call, timeout: float) -> Response:
+        """An error status is a response like any other."""
+
+    @abstractmethod
+    def completion(self, body: Any) -> Completion: ...
+
+    def asking_for_top(self, number: int) -> dict[str, Any]:
+        return {"logprobs": True, "top_logprobs": number}
+
+
+def response_of(raw: Any) -> Response:
+    """From the HTTP client's response. Some gateways send an error with the status 200."""
+    try:
+        body = raw.json()
+    except ValueError:
+        if raw.is_success:
+            raise
+        body = raw.text
+    status = raw.status_code
+    if raw.is_success and (error := body.get("error")):
+        code = str(error.get("code")) if isinstance(error, dict) else ""
+        status = int(code) if code.isdigit() and int(code) >= 400 else 502
+    return Response(status, body, raw.headers)

@@ -1,0 +1,147 @@
+"""The one retry layer: sends a hosted model's requests, several at a time.
+
+Threads only make single attempts. Every decision is taken in the calling thread, so that the caps, the rate limit and
+the ledger need no locks, and one server's request for a pause holds back everything that is waiting.
+"""
+
+import heapq
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from threading import Thread
+
+from backslide.core.errors import BackslideError, UsageError
+from backslide.core.model import Candidate, Reply, Request, Status
+from backslide.core.remote import Call, Fault, Remedy, Remote
+from backslide.runner.meter import Hold, Meter
+from backslide.runner.pace import Pace, backoff
+from backslide.runner.terms import Terms
+
+Keep = Callable[[Mapping[str, Reply]], None]
+# After a stop, replies that are on their way have been paid for, and are worth a short wait.
+_GRACE = 3.0
+
+
+def stopped_by(fault: Fault, candidate: Candidate) -> BackslideError:
+    if fault.remedy is Remedy.CORRECT:
+        return UsageError(f"Cannot ask {candidate.name}: {fault}.")
+    return BackslideError(f"Stopped asking {candidate.name}: {fault}, then repeat the command to resume.")
+
+
+class RateLimit:
+    """Spaces requests evenly, so that no minute holds more than its share."""
+
+    def __init__(self, per_minute: float | None) -> None:
+        self._gap = 60 / per_minute if per_minute else 0.0
+        self.free_at = 0.0
+
+    def take(self, now: float) -> None:
+        self.free_at = now + self._gap
+
+
+@dataclass(frozen=True, slots=True)
+class _Attempt:
+    key: str
+    hold: Hold
+    sent_at: float
+    alone: bool
+
+
+class Dispatch:
+    """One pass over some requests, in the order of their text, so that the server's prefix cache is hit."""
+
+    def __init__(
+        self, candidate: Candidate, model: Remote, terms: Terms, meter: Meter, pace: Pace, rate: RateLimit
+    ) -> None:
+        self._candidate, self._model, self._terms = candidate, model, terms
+        self._meter, self._pace, self._rate = meter, pace, rate
+        self._ready: deque[str] = deque()
+        self._delayed: list[tuple[float, str]] = []
+        self._failures: Counter[str] = Counter()
+        self._outcomes: SimpleQueue[tuple[_Attempt, Reply | Exception]] = SimpleQueue()
+        self._in_flight = 0
+        self._stop: Exception | None = None
+        self._last_fault = ""
+
+    def run(self, requests: Mapping[str, Request], keep: Keep) -> None:
+        self._ready.extend(sorted(requests, key=lambda key: requests[key].text))
+        while (self._ready or self._delayed or self._in_flight) and not (self._stop or self._pace.given_up):
+            keep(self._receive(self._launch(requests)))
+        deadline = time.monotonic() + _GRACE
+        while self._in_flight and (self._stop is None or time.monotonic() < deadline):
+            keep(self._receive(_GRACE / 10))
+        if self._stop:
+            raise self._stop
+        if self._pace.given_up and not self._pace.has_answered:
+            raise BackslideError(
+                f"{self._candidate.name} has not answered any request ({self._last_fault}). "
+                "Check its address and parameters, then repeat the command to resume."
+            )
+        unasked = Reply(status=Status.ERROR, error=f"The server stopped answering. {self._last_fault}")
+        keep(dict.fromkeys([*self._ready, *(key for _, key in self._delayed)], unasked))
+
+    def _launch(self, requests: Mapping[str, Request]) -> float | None:
+        """Send what may be sent. Returns the seconds until more may be, or None if that waits on a reply."""
+        now = time.monotonic()
+        while self._delayed and self._delayed[0][0] <= now:
+            # In a seeming outage the next try is another request, in case this one is the cause.
+            (self._ready.append if self._pace.alone else self._ready.appendleft)(heapq.heappop(self._delayed)[1])
+        while self._ready and self._in_flight < self._pace.width:
+            if (wait := max(self._pace.resume_at, self._rate.free_at) - now) > 0:
+                return wait
+            call = self._model.prepare(requests[self._ready[0]])
+            if (hold := self._meter.admit(self._candidate, call.request, call.cap)) is None:
+                if self._in_flight:
+                    return None
+                self._stop = self._meter.stop(self._candidate, len(self._ready) + len(self._delayed))
+                return 0
+            self._rate.take(now)
+            self._in_flight += 1
+            attempt = _Attempt(self._ready.popleft(), hold, now, self._pace.alone)
+            # A daemon, so that a request that hangs cannot keep an interrupted process alive.
+            Thread(target=self._send, args=(attempt, call), daemon=True).start()
+        return self._delayed[0][0] - now if self._delayed else None
+
+    def _send(self, attempt: _Attempt, call: Call) -> None:
+        try:
+            self._outcomes.put((attempt, self._model.send(call, self._terms.timeout)))
+        except Exception as error:
+            self._outcomes.put((attempt, error))
+
+    def _receive(self, patience: float | None) -> dict[str, Reply]:
+        replies = {}
+        with suppress(Empty):
+            # Windows does not interrupt an endless wait on Ctrl-C.
+            attempt, outcome = self._outcomes.get(timeout=1 if patience is None else min(patience, 1))
+            while True:
+                if reply := self._handle(attempt, outcome):
+                    replies[attempt.key] = reply
+                attempt, outcome = self._outcomes.get_nowait()
+        return replies
+
+    def _handle(self, attempt: _Attempt, outcome: Reply | Exception) -> Reply | None:
+        """The request's reply, if this attempt is its last."""
+        self._in_flight -= 1
+        if not isinstance(outcome, Reply | Fault):
+            self._stop = outcome
+            return None
+        self._meter.settle(attempt.hold, outcome)
+        if isinstance(outcome, Reply):
+            self._pace.succeeded()
+            return outcome
+        if outcome.remedy in (Remedy.STOP, Remedy.CORRECT):
+            self._stop = stopped_by(outcome, self._candidate)
+        elif outcome.remedy is Remedy.RESEND:
+            self._ready.appendleft(attempt.key)
+        else:
+            self._last_fault = str(outcome)
+            self._pace.failed(outcome, attempt.sent_at, sent_alone=attempt.alone)
+            self._failures[attempt.key] += 1
+            if outcome.remedy is Remedy.SKIP or self._failures[attempt.key] > self._terms.retries:
+                return Reply(status=Status.ERROR, error=str(outcome))
+            wait = backoff(self._failures[attempt.key], outcome)
+            heapq.heappush(self._delayed, (time.monotonic() + wait, attempt.key))
+        return None

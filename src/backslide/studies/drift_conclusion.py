@@ -1,0 +1,48 @@
+"""Histories to a verdict."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from backslide.core.history import History
+from backslide.core.result import Notice, Result, Verdict
+from backslide.reports.summary import summarise
+from backslide.reports.wording import day, listed
+from backslide.stats.changes import Timeline
+from backslide.stats.drift import FEWEST_RUNS
+
+
+def conclude_drift(result: Result, histories: Sequence[History]) -> Result:
+    """Each suite is tested apart, since one can rise while another falls, and gets its share of alpha."""
+    tolerance, alpha = result.settings["tolerance"] / 100, result.settings["alpha"] / len(histories)
+    timelines = {history.suite: Timeline(history) for history in histories}
+    changes = [change for timeline in timelines.values() for change in timeline.changes(tolerance, alpha)]
+    runs_needed = max(FEWEST_RUNS - min(len(history.runs) for history in histories), 0)
+    warnings = list(_new_versions(histories))
+    changed = {change.suite for change in changes}
+    if unusual := [suite for suite, own in timelines.items() if suite not in changed and own.newest_departs(tolerance)]:
+        message = f"The latest run is unusual on {listed(unusual)}. One odd run is no alarm; the next ones will tell."
+        warnings.append(Notice("unusual-run", message))
+    result = replace(
+        result,
+        verdict=Verdict.CHANGED if changes else Verdict.INCONCLUSIVE if runs_needed else Verdict.STABLE,
+        changes=tuple(sorted(changes, key=lambda change: change.since)),
+        timeline=tuple(point for timeline in timelines.values() for point in timeline.points()),
+        runs_needed=runs_needed,
+        warnings=(*warnings, *result.warnings),
+    )
+    return replace(result, summary=summarise(result))
+
+
+def _new_versions(histories: Sequence[History]) -> Iterator[Notice]:
+    """The latest time that a version was served which had not been served before."""
+    runs = sorted((run for history in histories for run in history.runs if run.served), key=lambda run: run.date)
+    seen: set[str] = set()
+    previous: Sequence[str] = ()
+    message = None
+    for run in runs:
+        if (new := sorted(set(run.served) - seen)) and run.date != runs[0].date:
+            message = f"The served version went from {listed(previous)} to {listed(new)} on {day(run.date)}."
+        seen.update(run.served)
+        previous = run.served
+    if message:
+        yield Notice("served-changed", message)

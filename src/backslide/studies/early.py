@@ -1,0 +1,74 @@
+"""`--stop-early`: asks a few items at a time, in a seeded random order, until the verdict is settled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from backslide.core.result import Usage, Verdict
+from backslide.core.rows import STOPS_EARLY, Row
+from backslide.core.text import digest
+from backslide.stats.comparisons import compare_rows, steps
+from backslide.stats.frame import Frame
+from backslide.stats.gates import Rules, combine
+from backslide.stats.sequential import looks
+from backslide.studies.exam import Query
+from backslide.studies.sitting import Sitting
+
+
+def planned_rules(sitting: Sitting, rules: Rules) -> Rules:
+    """The false-alarm budget is shared among all the tests that the run could come to."""
+    measures = {(query.panel.suite.name, query.probe.condition.measure) for query in sitting.queries}
+    names = [name for _, name in measures]
+    pooled = sum(names.count(name) > 1 for name in set(names)) if rules.pools else 0
+    return replace(rules, tests=(len(measures) + pooled) * len(steps([c.name for c in sitting.candidates])))
+
+
+def ask_until_settled(sitting: Sitting, rules: Rules, seed: int) -> tuple[list[Row], Usage]:
+    by_item: dict[tuple[str, str], list[Query]] = {}
+    for query in sitting.queries:
+        by_item.setdefault((query.panel.suite.name, query.probe.item.id), []).append(query)
+    # Suites and prompts are mixed, so that the items asked so far are always a fair sample of them all.
+    order = sorted(by_item, key=lambda item: digest(seed, "order", item))
+    names, open_suites = [candidate.name for candidate in sitting.candidates], {suite for suite, _ in order}
+    rows: list[Row] = []
+    seen = 0
+    try:
+        with sitting.progress.track("At most", len(order), "items") as advance, sitting.progress.muted():
+            for end in looks(len(order)):
+                if queries := [
+                    query for item in order[seen:end] if item[0] in open_suites for query in by_item.pop(item)
+                ]:
+                    asked = sitting.ask(queries, keep_loaded=True)
+                    rows += [replace(row, tags={**(row.tags or {}), STOPS_EARLY: "yes"}) for row in asked]
+                    open_suites -= _settled(rows, names, open_suites, rules)
+                if not open_suites:
+                    break
+                advance(end - seen)
+                seen = end
+    finally:
+        for candidate in sitting.candidates:
+            candidate.model.close()
+    unasked = sitting.estimates([query for queries in by_item.values() for query in queries])
+    costs = [own.cost for own in unasked]
+    usage = replace(
+        sitting.runner.usage,
+        saved_items=len(by_item),
+        saved_requests=sum(own.requests for own in unasked),
+        saved_cost=None if None in costs else sum(filter(None, costs)) or None,
+    )
+    return sorted(rows, key=lambda row: names.index(row.model)), usage
+
+
+def _settled(rows: Sequence[Row], names: Sequence[str], suites: set[str], rules: Rules) -> set[str]:
+    """Pooled gates need every suite's items, so there the suites stop together."""
+    frame = Frame(rows)
+    outcome = compare_rows(frame, names, rules)
+    if rules.pools:
+        all_reached = suites <= {setting.suite for setting in frame.settings}
+        return (
+            suites
+            if outcome.verdict is Verdict.REGRESSED or (outcome.verdict is Verdict.PASS and all_reached)
+            else set()
+        )
+    measures = [measure for step in outcome.comparisons for measure in step.measures]
+    verdicts = {suite: combine((m.verdict, True) for m in measures if m.suite == suite) for suite in suites}
+    return {suite for suite, verdict in verdicts.items() if verdict is not Verdict.INCONCLUSIVE}

@@ -1,0 +1,130 @@
+"""Models sit an exam: the steps that every study which asks them has in common."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from backslide.config.options import Options
+from backslide.core.errors import UsageError
+from backslide.core.model import Candidate, Reply, Status
+from backslide.core.remote import Remote
+from backslide.core.result import Estimate, ModelInfo, Notice
+from backslide.core.rows import Row
+from backslide.core.secrets import redact_settings
+from backslide.core.text import count, digest
+from backslide.runner.estimate import estimate
+from backslide.runner.progress import Progress
+from backslide.runner.runner import Runner
+from backslide.studies.exam import Exam, Query
+
+_TRIALS = 3
+
+
+def plan_of(exam: Exam, candidates: Sequence[Candidate], options: Options) -> str:
+    """A hash of all that a run asks, by which it is resumed."""
+    models = [(candidate.name, candidate.model.profile.identity, candidate.system) for candidate in candidates]
+    return digest(models, options.no_cache, [query.request(candidates[0]).key() for query in exam.queries()])
+
+
+def check_batching(candidates: Sequence[Candidate], options: Options) -> None:
+    if options.batch and options.stop_early:
+        raise UsageError("--stop-early needs replies as it goes, and --batch gives them all at the end. Choose one.")
+    if options.batch and not any(isinstance(c.model, Remote) and c.model.batches for c in candidates):
+        raise UsageError("--batch needs an openai/ or anthropic/ model, and this run has none. Leave it out.")
+
+
+class Sitting:
+    """Making one settles how each suite is scored, and fails if a model cannot be asked."""
+
+    def __init__(
+        self, exam: Exam, candidates: Sequence[Candidate], runner: Runner, progress: Progress, *, dry: bool = False
+    ) -> None:
+        self.exam, self.candidates, self.runner, self.progress = exam, candidates, runner, progress
+        self._dry = dry
+        with progress.muted():
+            self._try_labels()
+        self.queries = list(exam.queries())
+        if not dry:
+            self._check(self.queries)
+
+    def announce(self) -> None:
+        items = sum(len(panel.items) for panel in self.exam.panels)
+        asked = f"{count(len(self.candidates), 'model')} {count(len(self.queries), 'query', 'queries')}"
+        self.progress.say(f"Asking {asked} on {count(items, 'item')}.")
+
+    def ask(self, queries: Sequence[Query], *, keep_loaded: bool = False) -> list[Row]:
+        questions = [(candidate, [query.request(candidate) for query in queries]) for candidate in self.candidates]
+        answers = zip(self.candidates, self.runner.ask_all(questions, keep_loaded=keep_loaded), strict=True)
+        return [
+            query.row(candidate, reply)
+            for candidate, replies in answers
+            for query, reply in zip(queries, replies, strict=True)
+        ]
+
+    def estimates(self, queries: Sequence[Query]) -> tuple[Estimate, ...]:
+        return tuple(estimate(self.runner, c, [query.request(c) for query in queries]) for c in self.candidates)
+
+    def models(self) -> list[ModelInfo]:
+        return [self._info(candidate) for candidate in self.candidates]
+
+    def warnings(self) -> Iterator[Notice]:
+        for candidate, model in zip(self.candidates, self.models(), strict=True):
+            if model.omitted:
+                message = f"{model.name} refuses {', '.join(model.omitted)}, so it was asked with its own default."
+                yield Notice("omitted-parameters", message)
+            # What follows a bracket names the machine's set-up, which varies within one version.
+            if len(versions := sorted({served.partition(" (")[0] for served in model.served})) > 1:
+                yield Notice(
+                    "mixed-versions",
+                    f"{model.name}'s replies came from {count(len(versions), 'version')}: {', '.join(versions[:5])}. "
+                    "Ask again with --no-cache, or name one version.",
+                )
+            by_labels = any(self.exam.by_labels.values())
+            if by_labels and any(reply.partial for reply in self.runner.replies_of(candidate)):
+                message = f"{model.name} gave some labels' probabilities only as far as their first token."
+                yield Notice("first-token", message)
+
+    def _info(self, candidate: Candidate) -> ModelInfo:
+        profile, replies = candidate.model.profile, self.runner.replies_of(candidate)
+        info = ModelInfo(candidate.name, redact_settings({**profile.identity, "system": candidate.system}), {})
+        oldest = min((reply.received for reply in replies if reply.received and profile.hosted), default=None)
+        return replace(
+            info,
+            served=dict(Counter(reply.served for reply in replies if reply.served).most_common()),
+            omitted=tuple(sorted({name for reply in replies for name in reply.omitted})),
+            oldest_reply=datetime.fromtimestamp(int(oldest), UTC).isoformat() if oldest else None,
+        )
+
+    def _check(self, queries: Sequence[Query]) -> None:
+        for candidate in self.candidates:
+            self.runner.check(candidate, [query.request(candidate) for query in queries])
+
+    def _try_labels(self) -> None:
+        """Only asking shows whether a hosted model gives the labels' probabilities. If it does, nothing is wasted."""
+        hosted = [candidate for candidate in self.candidates if candidate.model.profile.hosted]
+        trials: dict[str, dict[str, Query]] = {}
+        for query in self.exam.queries() if hosted else ():
+            if query.by_labels and len(own := trials.setdefault(query.panel.suite.name, {})) < _TRIALS:
+                own.setdefault(query.probe.item.id, query)
+        if trials and not self._dry:
+            self._check([query for own in trials.values() for query in own.values()])
+        for suite, own in trials.items():
+            if unable := next((c for c in hosted if not self._gives_labels(c, list(own.values()))), None):
+                self.exam.generate_instead(suite, f"{unable.name} gives no probabilities for the labels of {suite}")
+
+    def _gives_labels(self, candidate: Candidate, trials: Sequence[Query]) -> bool:
+        """A dry run that cannot tell assumes the dearer way, unless it was told otherwise."""
+        insisted, scored = self.exam.scoring == "labels", False
+        for query in trials:
+            request = query.request(candidate)
+            if (habits := self.runner.recall_habits(candidate)) and habits.top_logprobs == 0:
+                return False
+            reply: Reply | None = (self.runner.stored if self._dry else self.runner.ask)(candidate, [request])[0]
+            if reply is None:
+                return insisted
+            if reply.status not in (Status.FILTERED, Status.REFUSED, Status.ERROR):
+                if reply.probabilities is None or (reply.partial and not insisted):
+                    return False
+                scored = True
+        return scored or insisted

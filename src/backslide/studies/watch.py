@@ -1,0 +1,123 @@
+"""`watch`: asks one model the same questions again and again, and says whether and when it changed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Unpack
+
+from backslide.config.candidates import ModelName, make_candidates
+from backslide.config.file import Config, load_config
+from backslide.config.invocation import invocation
+from backslide.config.keywords import Asking
+from backslide.core.errors import UsageError
+from backslide.core.result import ModelInfo, Result, Run, SuiteInfo, Verdict
+from backslide.core.secrets import redact_settings
+from backslide.core.text import digest
+from backslide.data.history_table import read_history
+from backslide.ledger.database import open_ledger
+from backslide.ledger.runs import start_run, store_result
+from backslide.reports.files import check_outputs, save
+from backslide.runner.progress import Progress
+from backslide.runner.runner import Runner
+from backslide.stats.statuses import count_statuses, status_warnings
+from backslide.studies.drift_conclusion import conclude_drift
+from backslide.studies.dry_run import dry_run
+from backslide.studies.exam import Exam, load_panels
+from backslide.studies.sitting import Sitting, check_batching, plan_of
+from backslide.studies.watch_record import panel_key, record_run
+
+_SETTINGS = tuple(name for name in Asking.__annotations__ if name != "output")
+_SETTINGS_OF_A_TABLE = ("column", "tolerance", "alpha", "inconclusive")
+# A run stands for one moment, so an old one is not resumed. A batch may take a day.
+_RESUMABLE_FOR, _WITH_BATCH = timedelta(hours=1), timedelta(hours=26)
+
+
+def watch(
+    model: ModelName | None = None,
+    *,
+    history: str | Path | None = None,
+    accept: bool = False,
+    config: str | Path | None = None,
+    quiet: bool = False,
+    **flags: Unpack[Asking],
+) -> Result:
+    """Ask a model its panel afresh, add the run to its history, and say whether it is stable or has changed.
+
+    `accept` starts a new baseline with this run. With `history`, a table of date, id and score is tested instead, and
+    no model is called. The other keywords are the command's flags. Raises `UsageError` for bad input, and
+    `BackslideError` in an outage, which is then not recorded.
+    """
+    options = load_config(config, flags, own_data=history is not None)
+    if history is not None:
+        if accept or callable(model):
+            raise UsageError("--history keeps no baseline and calls no model. To accept a change, delete older rows.")
+        path = Path(history).expanduser()
+        check_outputs(options.output, inputs=[path])
+        result = _watch_table(path, model, options)
+    elif model is None:
+        raise UsageError("Name the model to watch, or give a table of past scores with --history FILE.")
+    else:
+        check_outputs(options.output, inputs=[*options.data, *options.descriptions])
+        result = _watch_model(model, options, accept, Progress(quiet=quiet))
+    save(result, *options.output)
+    return result
+
+
+def _watch_table(path: Path, model: str | None, options: Config) -> Result:
+    histories, warnings = read_history(path, options.column, model)
+    name, table_digest = model or path.name, digest(histories)
+    with open_ledger() as ledger, start_run(ledger, "watch", table_digest, [name]) as run:
+        opening = ["watch", *filter(None, [model]), "--history", str(path)]
+        result = replace(
+            _started(run, opening, options, _SETTINGS_OF_A_TABLE),
+            models=(ModelInfo(name, {"file": str(path)}, {}),),
+            suites=tuple(SuiteInfo(h.suite, str(path), table_digest, len(h.queries), "recorded") for h in histories),
+            warnings=tuple(warnings),
+        )
+        result = conclude_drift(result, histories)
+        store_result(ledger, result)
+    return result
+
+
+def _watch_model(model: ModelName, options: Config, accept: bool, progress: Progress) -> Result:
+    panels = load_panels(options)
+    (candidate,) = candidates = make_candidates([model], options.models, options.price)
+    # Whether a server gives probabilities can change from day to day, and the way of scoring must not.
+    scoring = "generate" if candidate.model.profile.hosted and options.scoring == "auto" else options.scoring
+    options = options.model_copy(update={"no_cache": True, "stop_early": False, "scoring": scoring})
+    check_batching(candidates, options)
+    exam, opening = Exam(panels, candidates, options), ["watch", candidate.name]
+    if options.dry_run:
+        command = invocation(opening, options, _SETTINGS)
+        return dry_run("watch", exam, candidates, options, settings=_SETTINGS, invocation=command)
+    plan, resumable_for = plan_of(exam, candidates, options), _WITH_BATCH if options.batch else _RESUMABLE_FOR
+    with open_ledger() as ledger, start_run(ledger, "watch", plan, [candidate.name], resumable_for) as run:
+        sitting = Sitting(exam, candidates, Runner(ledger, run, progress, options.terms), progress)
+        sitting.announce()
+        rows = sitting.ask(sitting.queries)
+        (info,), statuses = sitting.models(), count_statuses(rows)
+        histories, notes = record_run(ledger, panel_key(sitting, options), candidate, rows, run, accept)
+        own_warnings = (warning for panel in panels for warning in panel.warnings)
+        result = replace(
+            _started(run, opening, options, _SETTINGS),
+            models=(replace(info, statuses=statuses[info.name]),),
+            suites=exam.suites(),
+            usage=sitting.runner.usage,
+            warnings=(*notes, *status_warnings(rows, statuses), *sitting.warnings(), *own_warnings),
+            rows=rows,
+        )
+        result = conclude_drift(result, histories)
+        store_result(ledger, result)
+    return result
+
+
+def _started(run: Run, opening: Sequence[str], options: Config, settings: Sequence[str]) -> Result:
+    return Result(
+        command=run.command,
+        run=run.id,
+        verdict=Verdict.INCONCLUSIVE,
+        settings=redact_settings({name: getattr(options, name) for name in settings}),
+        invocation=invocation(opening, options, settings),
+        started=run.started,
+    )

@@ -1,0 +1,72 @@
+"""Adds a run of `watch` to the history that it belongs to."""
+
+import sqlite3
+from collections.abc import Sequence
+
+from backslide.config.file import Config
+from backslide.core.errors import BackslideError
+from backslide.core.history import History, Observation, Watched
+from backslide.core.model import Candidate
+from backslide.core.result import Notice, Run
+from backslide.core.rows import Row
+from backslide.core.text import digest, shorten
+from backslide.ledger.observations import add_observation, has_other_panels, load_observations
+from backslide.models.function import function_name
+from backslide.studies.sitting import Sitting
+
+# These name the weights or the code behind a model. Their change is what is watched for, so it keeps the history.
+_VERSIONS = ("revision", "fingerprint", "version", "source")
+_INCIDENTAL = ("transformers", "engine", "batch_size")
+
+
+def panel_key(sitting: Sitting, options: Config) -> str:
+    """All that the user controls and that can change a score. Runs that differ in it never share a history."""
+    (candidate,) = sitting.candidates
+    identity = candidate.model.profile.identity
+    asked = [
+        (query.panel.suite.name, query.request(candidate).key(), item.expected, item.also_accepted)
+        for query in sitting.queries
+        for item in [query.probe.item]
+    ]
+    extract = function_name(options.extract) if callable(options.extract) else options.extract
+    return digest({name: identity[name] for name in identity.keys() - {*_VERSIONS, *_INCIDENTAL}}, extract, asked)
+
+
+def record_run(
+    ledger: sqlite3.Connection, panel: str, candidate: Candidate, rows: Sequence[Row], run: Run, accept: bool
+) -> tuple[list[History], list[Notice]]:
+    """Adds the run to the ledger, and gives each suite's history with it."""
+    by_suite: dict[str, list[Row]] = {}
+    for row in rows:
+        by_suite.setdefault(row.suite, []).append(row)
+    identity = candidate.model.profile.identity
+    version = [f"{name} {str(identity[name])[:16]}" for name in _VERSIONS if name in identity]
+    observed = {suite: _observe(own, run.started, version) for suite, own in by_suite.items()}
+    for suite, observation in observed.items():
+        if 2 * observation.scored < len(observation.scores):
+            cause = shorten(next((row.error for row in by_suite[suite] if row.error), ""), 200)
+            raise BackslideError(
+                f"{candidate.name} answered only {observation.scored:,} of {len(observation.scores):,} queries of "
+                f"{suite} ({cause}). An outage is not drift, so this run is not recorded. Repeat the command later."
+            )
+    is_new = not accept and not load_observations(ledger, panel) and has_other_panels(ledger, panel, candidate.name)
+    message = f"{candidate.name} was watched before with other questions or settings, so this starts a new history."
+    add_observation(ledger, panel, candidate.name, observed, starts_baseline=accept)
+    runs = load_observations(ledger, panel)
+    histories = [
+        History(
+            suite, [Watched(r.item, r.measure, r.condition, _as_asked(r)) for r in own], [run[suite] for run in runs]
+        )
+        for suite, own in by_suite.items()
+    ]
+    return histories, [Notice("new-history", message)] if is_new else []
+
+
+def _observe(rows: Sequence[Row], date: str, version: Sequence[str]) -> Observation:
+    answers = [f"({row.status})" if row.answer is None else shorten(row.answer) for row in rows]
+    served = sorted({row.served for row in rows if row.served}) or version
+    return Observation(date, [row.score for row in rows], answers, served)
+
+
+def _as_asked(row: Row) -> str | None:
+    return next((edit.attacked for edit in row.edits if edit.part == "question"), row.question)

@@ -1,0 +1,130 @@
+import json
+import time
+from pathlib import Path
+
+import pytest
+import scripted
+from genai_prices import Usage, calc_price
+from support import compare_served, start, write_parity
+from vendors import DROP, Said, by_name, error
+
+import backslide
+
+batching_vendors = pytest.mark.parametrize("vendor", ["openai", "anthropic"])
+
+
+def test_a_dry_run_calls_nothing_needs_no_key_and_counts_what_a_run_then_asks(server, cli):
+    data = ("--data", write_parity(), "--scoring", "generate")
+    ran = cli(
+        "compare",
+        "openai/gpt-4o-mini",
+        server.model(),
+        *data,
+        "--dry-run",
+        "-o",
+        "a.json",
+        "-o",
+        "a.html",
+        "-o",
+        "a.md",
+    )
+    listed, unknown = json.loads(Path("a.json").read_text())["estimates"]
+    assert (ran.code, server.asked, backslide.runs()) == (0, [], [])
+    assert "400 requests" in ran.out and "unknown" in ran.out
+    usage = Usage(input_tokens=listed["input_tokens"], output_tokens=listed["output_tokens"])
+    assert listed["cost"] == pytest.approx(float(calc_price(usage, "gpt-4o-mini").total_price))
+    assert (listed["most_cost"] > listed["cost"], unknown["cost"]) == (True, None)
+    compare_served(server, items=4)
+    planned = compare_served(server, dry_run=True).estimates
+    assert sum(own.requests for own in planned) == compare_served(server).usage.requests == 24
+
+
+def test_the_cost_is_the_list_price_of_the_tokens_used(server):
+    one = calc_price(Usage(input_tokens=20, cache_read_tokens=5, output_tokens=2), "gpt-4o").total_price
+    assert compare_served(server, models=("gpt-4o", "gpt-4o")).usage.cost == pytest.approx(20 * float(one))
+
+
+def test_a_budget_asks_for_an_unknown_price(server):
+    with pytest.raises(backslide.UsageError, match="--price"):
+        compare_served(server, budget=1)
+    assert server.asked == []
+    assert compare_served(server, budget=1, price="1,2").usage.cost == pytest.approx(40 * 24e-6)
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_a_budget_holds_with_requests_in_flight_and_replies_as_long_as_they_may_be(server, batch):
+    bills = []
+
+    def play(asked):
+        bills.append((20 + asked.cap) * 1e-5 * (1 if asked.headers else 0.5))
+        return Said("Yes", thought=asked.cap - 2)
+
+    server.play, server.latency = play, 0.05
+    with pytest.raises(backslide.BackslideError, match="--budget 1"):
+        compare_served(server, budget=1, price=(10, 10), concurrency=32, batch=batch)
+    assert 0.8 < sum(bills) <= 1
+
+
+def test_a_reply_that_was_lost_still_counts_against_the_budget(server):
+    server.play = lambda asked: DROP if len(server.asked) > 2 else by_name(asked)
+    with pytest.raises(backslide.BackslideError, match="--budget"):
+        compare_served(server, budget=0.05, price=(10, 10))
+    assert len(server.asked) == 2 + 4
+
+
+def test_max_requests_counts_retries_and_the_run_resumes(server):
+    server.latency = 0.02
+    server.play = lambda asked: error(500, "Oops.") if len(server.asked) % 5 == 0 else by_name(asked)
+    with pytest.raises(backslide.BackslideError, match="--max-requests 25"):
+        compare_served(server, max_requests=25, concurrency=32)
+    assert len(server.asked) == 25
+    server.play = by_name
+    assert compare_served(server, max_requests=20).usage.requests == 20
+
+
+def test_max_requests_holds_for_a_function_too():
+    with pytest.raises(backslide.BackslideError, match="after 7 requests"):
+        backslide.compare(scripted.logged, scripted.sturdy, data=write_parity(), max_requests=7, quiet=True)
+    assert len(Path("calls.log").read_text().split()) == 7
+
+
+@batching_vendors
+def test_a_batch_gives_the_same_rows_at_half_the_price(server, vendor):
+    direct = compare_served(server, vendor, no_cache=True, price=(1, 1))
+    server.asked.clear()
+    batched = compare_served(server, vendor, batch=True, price=(1, 1))
+    assert (batched.rows, len(server.asked), len(server.batches)) == (direct.rows, 2, 2)
+    assert batched.usage.cost == pytest.approx(direct.usage.cost * (2 + 38 / 2) / 40)
+
+
+@batching_vendors
+@pytest.mark.parametrize("moment", ["before the vendor confirms", "while waiting"])
+def test_a_killed_batch_run_never_submits_twice(server, vendor, moment):
+    server.batches_end = False
+    models = (server.model(name, vendor) for name in ("sturdy", "brittle"))
+    process = start("compare", *models, "--data", write_parity(items=10), "--scoring", "generate", "--batch")
+    if moment == "while waiting":
+        assert any("brittle" in line and "submitted" in line for line in process.stderr)
+        process.kill()
+    else:
+        server.after_submission = lambda: len(server.batches) == 2 and (process.kill() or time.sleep(0.2))
+    process.communicate(timeout=120)
+    assert (process.returncode, len(server.batches)) == (-9, 2)
+    server.batches_end = True
+    result = compare_served(server, vendor, batch=True)
+    assert (len(server.batches), len(server.asked), {row.status for row in result.rows}) == (2, 2, {"ok"})
+
+
+@batching_vendors
+def test_a_submission_whose_answer_was_lost_is_found_and_failed_lines_go_again(server, vendor):
+    faults = [DROP, error(500, "Oops.", type="api_error")]
+    server.after_submission = lambda: len(server.batches) == 1 and DROP
+    server.play = lambda asked: faults.pop() if faults and not asked.headers else by_name(asked)
+    assert {row.status for row in compare_served(server, vendor, batch=True).rows} == {"ok"}
+    assert [len(batch["outcomes"]) for batch in server.batches.values()] == [19, 19, 2]
+
+
+@pytest.mark.parametrize(("vendor", "flags"), [("google", {}), ("openai", {"stop_early": True})])
+def test_a_batch_that_cannot_be_is_refused(server, vendor, flags):
+    with pytest.raises(backslide.UsageError, match="--batch"):
+        compare_served(server, vendor, batch=True, **flags)

@@ -1,0 +1,100 @@
+"""A real llama.cpp server, on a hub model of the Llama family converted to its format."""
+
+import json
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.request import urlopen
+
+import gguf
+from huggingface_hub import snapshot_download
+from safetensors.torch import load_file
+from support import ROOT, unavailable
+
+PROGRAM = ROOT / ".tools/llama/bin/llama-server"
+
+
+def convert(name, path):
+    try:
+        folder = Path(snapshot_download(name, allow_patterns=["*.json", "merges.txt", "model.safetensors"]))
+    except OSError as error:
+        unavailable(f"The Hugging Face hub cannot be reached: {error}")
+    config, tokenizer = (json.loads((folder / file).read_bytes()) for file in ("config.json", "tokenizer.json"))
+    writer = gguf.GGUFWriter(path, "llama")
+    for add, key in (
+        (writer.add_block_count, "num_hidden_layers"),
+        (writer.add_context_length, "max_position_embeddings"),
+        (writer.add_embedding_length, "hidden_size"),
+        (writer.add_feed_forward_length, "intermediate_size"),
+        (writer.add_head_count, "num_attention_heads"),
+        (writer.add_head_count_kv, "num_key_value_heads"),
+        (writer.add_rope_freq_base, "rope_theta"),
+        (writer.add_layer_norm_rms_eps, "rms_norm_eps"),
+    ):
+        add(config[key])
+    _add_vocabulary(writer, tokenizer, folder)
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    head = config["hidden_size"] // config["num_attention_heads"]
+    for key, weight in load_file(folder / "model.safetensors").items():
+        if key.endswith(("q_proj.weight", "k_proj.weight")):
+            # transformers rotates a head's two halves against each other, and llama.cpp its neighbouring rows.
+            weight = weight.unflatten(0, (-1, 2, head // 2)).transpose(1, 2).flatten(0, 2)
+        writer.add_tensor(names.get_name(key, try_suffixes=(".weight",)), weight.float().numpy())
+    for write in (
+        writer.write_header_to_file,
+        writer.write_kv_data_to_file,
+        writer.write_tensors_to_file,
+        writer.close,
+    ):
+        write()
+    return path
+
+
+def _add_vocabulary(writer, tokenizer, folder):
+    tokens = [token for token, _ in sorted(tokenizer["model"]["vocab"].items(), key=lambda pair: pair[1])]
+    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_add_bos_token(False)
+    writer.add_token_list(tokens)
+    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
+    gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(weights, port):
+    """Gives the model's name, which is the same whatever the weights."""
+    if not PROGRAM.exists():
+        unavailable("llama.cpp is not installed. 'make llama' installs it with micromamba.")
+    command = [
+        PROGRAM,
+        "-m",
+        weights,
+        "--alias",
+        "smol",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "-c",
+        "1024",
+        "-np",
+        "1",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            while process.poll() is None:
+                with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/health"):
+                    break
+                time.sleep(0.2)
+            assert process.poll() is None, "llama-server did not start"
+            yield f"openai/smol@http://127.0.0.1:{port}/v1"
+        finally:
+            process.kill()

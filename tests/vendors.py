@@ -1,0 +1,252 @@
+"""A local HTTP server that plays OpenAI, Anthropic and Gemini, with their documented replies and faults."""
+
+import json
+import math
+import re
+import threading
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import scripted
+
+VENDORS = ("openai", "anthropic", "google")
+DROP, HANG, GARBLE = "drop", "hang", "garble"
+
+
+@dataclass
+class Said:
+    """A reply, which is put in each vendor's form. `ending` is stop, length, filter or refusal."""
+
+    text: str | None
+    ending: str = "stop"
+    top: dict | None = None
+    thought: int = 0
+
+
+@dataclass
+class Raw:
+    status: int
+    body: object
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Asked:
+    vendor: str
+    model: str
+    body: dict
+    headers: dict
+    at: float = field(default_factory=time.monotonic)
+
+    @property
+    def messages(self):
+        if self.vendor == "google":
+            return [{"role": turn["role"], "content": turn["parts"][0]["text"]} for turn in self.body["contents"]]
+        return self.body["messages"]
+
+    @property
+    def parameters(self):
+        return self.body.get("generationConfig", self.body)
+
+    @property
+    def cap(self):
+        return next(filter(None, map(self.parameters.get, ("max_tokens", "max_completion_tokens", "maxOutputTokens"))))
+
+
+def error(status, message, headers=None, **details):
+    return Raw(status, {"type": "error", "error": {"message": message, "code": status, **details}}, headers or {})
+
+
+def by_name(asked):
+    """The function of `scripted` that the model is named after."""
+    return Said(getattr(scripted, asked.model, scripted.sturdy)(asked.messages))
+
+
+def with_probabilities(asked):
+    word = by_name(asked).text.strip(".").lower()
+    return Said(word, top={word: 0.5, f" {word}": 0.1, "no" if word == "yes" else "yes": 0.2, "The": 0.1})
+
+
+class Server(ThreadingHTTPServer):
+    """`play` gives what happens to each request. `asked` has those that arrived alone, and `batches` the others."""
+
+    request_queue_size = 256
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.play, self.version, self.latency = by_name, "2026-01-01", 0
+        self.asked, self.batches, self.files = [], {}, {}
+        self.batches_end, self.after_submission = True, lambda: None
+        self.in_flight = self.most_in_flight = 0
+        self.lock, self.closing = threading.Lock(), threading.Event()
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def model(self, name="sturdy", vendor="openai"):
+        return f"{vendor}/{name}@{self.url}" + "/v1" * (vendor == "openai")
+
+    def close(self):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """A client that has gone away is part of what is tested."""
+
+    def outcome(self, asked):
+        outcome = self.play(asked)
+        if not isinstance(outcome, Said):
+            return outcome
+        form = {"openai": as_openai, "anthropic": as_anthropic, "google": as_gemini}[asked.vendor]
+        return Raw(200, form(outcome, asked, f"{asked.model}-{self.version}"))
+
+
+def as_openai(said, asked, served):
+    refused = said.ending == "refusal"
+    message = {
+        "role": "assistant",
+        "content": None if refused else said.text,
+        "refusal": said.text if refused else None,
+    }
+    ending = {"filter": "content_filter", "length": "length"}.get(said.ending, "stop")
+    top = [{"token": token, "logprob": math.log(share), "bytes": None} for token, share in (said.top or {}).items()]
+    logprobs = {"content": [{**top[0], "top_logprobs": top}]} if top and asked.body.get("logprobs") else None
+    usage = {"prompt_tokens": 20, "completion_tokens": 2 + said.thought, "prompt_tokens_details": {"cached_tokens": 5}}
+    return {
+        "id": "chatcmpl-1",
+        "object": "chat.completion",
+        "model": served,
+        "choices": [{"index": 0, "message": message, "finish_reason": ending, "logprobs": logprobs}],
+        "usage": {**usage, "completion_tokens_details": {"reasoning_tokens": said.thought}},
+    }
+
+
+def as_anthropic(said, asked, served):
+    thinking = [{"type": "thinking", "thinking": "Hmm.", "signature": "x"}] * bool(said.thought)
+    return {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": served,
+        "content": thinking + [{"type": "text", "text": said.text}] * bool(said.text),
+        "stop_reason": {"length": "max_tokens", "filter": "refusal", "refusal": "refusal"}.get(said.ending, "end_turn"),
+        "usage": {"input_tokens": 15, "cache_read_input_tokens": 5, "output_tokens": 2 + said.thought},
+    }
+
+
+def as_gemini(said, asked, served):
+    candidate = {"finishReason": {"length": "MAX_TOKENS", "filter": "SAFETY"}.get(said.ending, "STOP")}
+    if said.text:
+        candidate["content"] = {"role": "model", "parts": [{"text": said.text}]}
+    if said.top and asked.parameters.get("responseLogprobs"):
+        top = [{"token": token, "logProbability": math.log(share)} for token, share in said.top.items()]
+        candidate["logprobsResult"] = {"topCandidates": [{"candidates": top}]}
+    counts = {"promptTokenCount": 20, "cachedContentTokenCount": 5, "candidatesTokenCount": 2}
+    usage = {**counts, "thoughtsTokenCount": said.thought}
+    return {"candidates": [candidate], "usageMetadata": usage, "modelVersion": served}
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *arguments):
+        """Silent."""
+
+    def do_POST(self):
+        content, path = self.rfile.read(int(self.headers["Content-Length"])), self.path.partition("?")[0]
+        if path == "/v1/files":
+            name = f"file-{len(self.server.files)}"
+            self.server.files[name] = [json.loads(line) for line in content.splitlines() if line.startswith(b"{")]
+            return self.send(Raw(200, {"id": name}))
+        body = json.loads(content)
+        if path.endswith("/batches"):
+            return self.send(self.submit(body))
+        gemini = re.fullmatch(r"/v1beta/models/(.+):generateContent", path)
+        vendor = "google" if gemini else {"/v1/chat/completions": "openai", "/v1/messages": "anthropic"}.get(path)
+        if vendor is None:
+            return self.send(error(404, "No such route"))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        return self.answer(Asked(vendor, gemini[1] if gemini else body["model"], body, headers))
+
+    def answer(self, asked):
+        server = self.server
+        with server.lock:
+            server.asked.append(asked)
+            server.in_flight += 1
+            server.most_in_flight = max(server.most_in_flight, server.in_flight)
+            outcome = server.outcome(asked)
+        time.sleep(server.latency)
+        with server.lock:
+            server.in_flight -= 1
+        self.send(outcome)
+
+    def submit(self, body):
+        vendor = "anthropic" if "requests" in body else "openai"
+        lines = body.get("requests") or self.server.files[body["input_file_id"]]
+        bodies = {line["custom_id"]: line.get("params") or line["body"] for line in lines}
+        name = f"batch_{len(self.server.batches)}"
+        outcomes = {key: self.server.outcome(Asked(vendor, own["model"], own, {})) for key, own in bodies.items()}
+        self.server.batches[name] = {"vendor": vendor, "outcomes": outcomes, "body": body, "made": time.time()}
+        return self.server.after_submission() or Raw(200, self.state(name))
+
+    def state(self, name):
+        batch, ended = self.server.batches[name], self.server.batches_end
+        if batch["vendor"] == "openai":
+            status = {"status": "completed", "output_file_id": name} if ended else {"status": "in_progress"}
+            return {"id": name, "created_at": int(batch["made"]), "metadata": batch["body"]["metadata"], **status}
+        counts = dict.fromkeys(("processing", "succeeded", "errored", "canceled", "expired"), 0)
+        return {
+            "id": name,
+            "created_at": datetime.fromtimestamp(batch["made"], UTC).isoformat(),
+            "processing_status": "ended" if ended else "in_progress",
+            "request_counts": {**counts, "succeeded" if ended else "processing": len(batch["outcomes"])},
+            "results_url": f"{self.server.url}/v1/messages/batches/{name}/results" if ended else None,
+        }
+
+    def do_GET(self):
+        path = self.path.partition("?")[0]
+        if path == "/api/tags":
+            return self.send(Raw(200, {"models": [{"name": "sturdy:latest", "digest": "a1b2c3d4e5f6a7b8"}]}))
+        if path.endswith("/batches"):
+            vendor = "anthropic" if "messages" in path else "openai"
+            names = [name for name, batch in self.server.batches.items() if batch["vendor"] == vendor]
+            return self.send(Raw(200, {"data": [self.state(name) for name in reversed(names)], "has_more": False}))
+        name = re.search(r"batch_\d+", path)[0]
+        if path.endswith(name):
+            return self.send(Raw(200, self.state(name)))
+        batch = self.server.batches[name]
+        lines = [
+            {"custom_id": key, **result_line(batch["vendor"], outcome)}
+            for key, outcome in reversed(batch["outcomes"].items())
+        ]
+        return self.send(Raw(200, "".join(json.dumps(line) + "\n" for line in lines).encode()))
+
+    def send(self, outcome):
+        if outcome in (DROP, HANG):
+            self.server.closing.wait(30 if outcome == HANG else 0)
+            self.close_connection = True
+            return
+        outcome = Raw(200, b'{"choices": [{"mess') if outcome == GARBLE else outcome
+        content = outcome.body if isinstance(outcome.body, bytes) else json.dumps(outcome.body).encode()
+        self.send_response(outcome.status)
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(content),
+            **outcome.headers,
+        }.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+
+def result_line(vendor, outcome):
+    if outcome == DROP:
+        return {"result": {"type": "expired"}} if vendor == "anthropic" else {"error": {"code": "batch_expired"}}
+    if vendor == "openai":
+        return {"response": {"status_code": outcome.status, "body": outcome.body}}
+    if outcome.status == 200:
+        return {"result": {"type": "succeeded", "message": outcome.body}}
+    return {"result": {"type": "errored", "error": outcome.body}}
