@@ -31,12 +31,16 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """With `labels`, asks for their probabilities; without, for text. `sample` keeps repeats apart."""
+    """With `labels`, asks for their probabilities; without, for text. `sample` keeps repeats apart.
+
+    With `exact`, a hosted model counts a label only as it is spelt, as a local model does.
+    """
 
     messages: tuple[Message, ...]
     labels: tuple[str, ...] = ()
     sample: int = 0
     seed: int = 0
+    exact: bool = False
 
     @property
     def text(self) -> str:
@@ -44,7 +48,7 @@ class Request:
 
     def key(self, model_key: str = "") -> str:
         turns = [(message.role, message.content) for message in self.messages]
-        return digest(model_key, turns, self.labels, self.sample, self.seed)
+        return digest(model_key, turns, self.labels, self.sample, self.seed, self.exact)
 
     @property
     def own_seed(self) -> int:

@@ -29,10 +29,12 @@ class Query:
     repeat: int
     seed: int
     extractor: Extractor | None
+    beside_local: bool
 
     def request(self, candidate: Candidate) -> Request:
         labels = self.panel.suite.task.labels_for(self.probe.item) if self.by_labels else ()
-        return Request(candidate.messages(self.probe.prompt), labels, self.repeat, 0 if labels else self.seed)
+        exact = bool(labels) and self.beside_local and candidate.model.profile.hosted
+        return Request(candidate.messages(self.probe.prompt), labels, self.repeat, 0 if labels else self.seed, exact)
 
     def row(self, candidate: Candidate, reply: Reply) -> Row:
         probe, item, suite = self.probe, self.probe.item, self.panel.suite
@@ -90,6 +92,7 @@ class Exam:
         self.panels = panels
         self._options = options
         self._extractor = make_extractor(options.extract)
+        self._any_local = not all(candidate.model.profile.hosted for candidate in candidates)
         self.scoring = "generate" if self._extractor and options.scoring == "auto" else options.scoring
         self.by_labels = {panel.suite.name: self.scoring != "generate" for panel in panels}
         for panel in panels:
@@ -103,11 +106,10 @@ class Exam:
 
     def queries(self) -> Iterator[Query]:
         for panel in self.panels:
+            by_labels = self.by_labels[panel.suite.name]
             for probe in panel.probes:
                 for repeat in range(self._options.repeat):
-                    yield Query(
-                        panel, probe, self.by_labels[panel.suite.name], repeat, self._options.seed, self._extractor
-                    )
+                    yield Query(panel, probe, by_labels, repeat, self._options.seed, self._extractor, self._any_local)
 
     def suites(self) -> tuple[SuiteInfo, ...]:
         return tuple(

@@ -27,10 +27,14 @@ def clash(labels: Sequence[str]) -> tuple[str, str] | None:
     return None
 
 
-def label_shares(top: Sequence[tuple[str, float | None]], labels: Sequence[str]) -> Shares | None:
+def label_shares(
+    top: Sequence[tuple[str, float | None]], labels: Sequence[str], *, exact: bool = False
+) -> Shares | None:
     """None when the list cannot say which label is likeliest. One that it lacks gets the most that it could have."""
-    listed = [(token.strip(), math.exp(value)) for token, value in top if value is not None and value > _UNRANKED]
-    # A local model is scored on the labels as they are spelt, so other cases count only where that spelling is absent.
+    listed = [(token, math.exp(value)) for token, value in top if value is not None and value > _UNRANKED]
+    if not (exact and {token for token, _ in listed} >= set(labels)):
+        listed = [(token.strip(), probability) for token, probability in listed]
+    # Another case may be another word, as "A" and "a" are, so it counts only where some label is otherwise absent.
     spell: Callable[[str], str] = str if {token for token, _ in listed} >= set(labels) else str.casefold
     whole, started, ambiguous = dict.fromkeys(labels, 0.0), dict.fromkeys(labels, 0.0), 0.0
     for token, probability in listed:

@@ -96,7 +96,7 @@ class HostedModel:
         if completion.reasoned or "think>" in reply.text or (cut_off and not reply.text.strip()):
             self.habits.reasons = True
         if call.request.labels:
-            return self._scored(reply, completion, call.request.labels)
+            return self._scored(reply, completion, call.request)
         if cut_off and self._cap() > call.cap:
             raise Fault("Reasoning used up max_tokens.", Remedy.RESEND, tokens=reply.tokens)
         return reply
@@ -106,16 +106,20 @@ class HostedModel:
         default = _CAP_FOR_REASONING if reasons else _CAP
         return self._own_cap or min(default, self.habits.largest_cap or default)
 
-    def _scored(self, reply: Reply, completion: Completion, labels: Sequence[str]) -> Reply:
+    def _scored(self, reply: Reply, completion: Completion, request: Request) -> Reply:
         if reply.status in (Status.FILTERED, Status.REFUSED):
             return reply
         if self.habits.top_logprobs is None and (reply.text or reply.status is Status.TRUNCATED):
             self.habits.top_logprobs = self._vendor.top_counts[0] if completion.top else 0
         # A reasoning model's first token opens its thoughts, and says nothing of its answer.
         thinking = completion.reasoned or reply.text.lstrip().startswith("<")
-        if thinking or not completion.top or not (shares := label_shares(completion.top, labels)):
+        if (
+            thinking
+            or not completion.top
+            or not (shares := label_shares(completion.top, request.labels, exact=request.exact))
+        ):
             return replace(reply, status=Status.OK)
-        best = max(labels, key=shares.by_label.__getitem__)
+        best = max(request.labels, key=shares.by_label.__getitem__)
         return replace(reply, text=best, status=Status.OK, probabilities=shares.by_label, partial=shares.partial)
 
     def _rejected(self, call: Call, response: Response) -> Reply:
