@@ -9,7 +9,10 @@ from backslide.grading.final_text import plain
 from backslide.grading.mentions import Mention, Rank, strongest
 
 # "A", "I" and "no" are ordinary words too, and then a word follows that could not follow an answer.
-_RUNS_ON = re.compile(r"(?: +|-|')(?!(?:is|or|nor|and|because|since|as|but|seems|would|it|the|that|this)\b)\w")
+_FOLLOWS_AN_ANSWER = "is|or|nor|and|because|since|as|but|seems|would|it|the|that|this|there|they|you|we|he|she|I|in|for"
+_RUNS_ON = re.compile(rf"(?: +|-|')(?!(?:{_FOLLOWS_AN_ANSWER})\b)\w")
+_NONE_OF_THEM = re.compile(r"(?:\A|:)[\s*]*(?:neutral|mixed|neither|none of|unclear|unknown|unsure)\b", re.IGNORECASE)
+_INFORMAL = {"yes": ("yep", "yeah"), "no": ("nope",)}
 _STARTS_SENTENCE = re.compile(r"""(?:\A|[.!?:\n])[\s*"']*\Z""")
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 
@@ -20,15 +23,21 @@ def read_label(text: str, labels: Sequence[str], choices: Sequence[str] = ()) ->
     bare = text.strip(" \n.!*")
     if pattern.fullmatch(bare) and (label := meanings.get(name_key(bare))):
         return label, Rank.MARKED
-    rank, mentions = strongest(text, list(_mentions(text, pattern, meanings)))
+    found = list(_mentions(text, pattern, meanings))
+    rank, mentions = strongest(text, found)
+    if rank is Rank.OPENING and _opens_a_list(text, labels):
+        rank, mentions = strongest(text, found[1:])
+        if rank is Rank.PASSING and re.match(r"\W*\w[.)] ", text.rstrip().rpartition("\n")[2]):
+            return None
+    other = _NONE_OF_THEM.search(text)
+    if rank is Rank.PASSING and other and not pattern.search(other[0]):
+        return None
     if rank is Rank.PASSING and len({mention.value for mention in mentions}) > 1:
         # Reasoning weighs several labels, and its last sentence concludes.
         last_sentence = max((end.end() for end in _SENTENCE_END.finditer(text.rstrip())), default=0)
         mentions = [mention for mention in mentions if mention.start >= last_sentence]
         if len({mention.value for mention in mentions}) > 1:
             return None
-    if rank is Rank.OPENING and _opens_a_list(text, labels):
-        return None
     return (mentions[-1].value, rank) if mentions else None
 
 
@@ -52,15 +61,17 @@ def _mentions(text: str, pattern: re.Pattern[str], meanings: dict[str, str]) -> 
 
 
 def _opens_a_list(text: str, labels: Sequence[str]) -> bool:
-    """A reply that only copies out the options has chosen none."""
-    return sum(bool(re.search(rf"(?m)^\W*{re.escape(label)}[.)] ", text)) for label in labels) > 1
+    """A reply that goes through the options from the first has not chosen that one."""
+    first, second = (rf"\W*{re.escape(label)}[.)] " for label in labels[:2])
+    return bool(re.match(first, text) and re.search(f"(?m)^{second}", text))
 
 
 @lru_cache(maxsize=256)
 def _pattern(labels: tuple[str, ...], choices: tuple[str, ...]) -> tuple[re.Pattern[str], dict[str, str]]:
     options = [plain(choice).strip(" .") for choice in choices]
     distinct = {text: label for text, label in zip(options, labels, strict=False) if text and options.count(text) == 1}
-    names = {**distinct, **{plain(label): label for label in labels}}
+    informal = {word: label for label in labels for word in _INFORMAL.get(label.casefold(), ())}
+    names = {**informal, **distinct, **{plain(label): label for label in labels}}
     spellings = (
         r"[\s_-]*".join(map(re.escape, re.split(r"[\s_]+|(?<=\w)-(?=[^\W\d])", name)))
         for name in sorted(names, key=len, reverse=True)
