@@ -59,6 +59,8 @@ def test_an_outage_is_not_drift(server):
     settled(server)
     for play in (
         lambda asked: error(503, "Down."),
+        lambda asked: Said(None),
+        lambda asked: Said(None, "filter"),
         lambda asked: error(400, "No.") if len(server.asked) % 4 else by_name(asked),
     ):
         server.play = play
@@ -66,7 +68,8 @@ def test_an_outage_is_not_drift(server):
             watch(server, retries=0, seed=0)
         assert stopped.value.exit_code == 4
     server.play = lambda asked: error(400, "No.") if scripted.number(asked.messages) < 9 else by_name(asked)
-    patchy = [watch(server) for _ in range(3)][-1]
+    first, _, patchy = (watch(server) for _ in range(3))
+    assert first.usage.cached == 0
     assert (patchy.verdict, len(patchy.timeline), "missing-replies" in codes(patchy)) == ("stable", 8, True)
 
 
@@ -123,6 +126,25 @@ def test_each_suite_is_tested_apart_and_a_second_change_is_found():
     assert found == [("a", str(day(22)), False), ("b", str(day(22)), True), ("b", str(day(34)), False)]
 
 
+@pytest.mark.parametrize(
+    ("bad_days", "found"),
+    [
+        ({1, *range(30, 40)}, [30]),
+        ({7, *range(30, 40)}, [30]),
+        ({24, *range(34, 40)}, [34]),
+        ({25, 26}, [25, 27]),
+        (range(2, 40), [2]),
+    ],
+)
+def test_a_freak_day_neither_hides_nor_misdates_a_change(bad_days, found):
+    def score(run, item):
+        lasting = run + 1 in bad_days or run - 1 in bad_days
+        return int(run not in bad_days or (lasting and item % 10 < 8))
+
+    result = backslide.watch(history=write_csv("h.csv", history(score, 40)))
+    assert [change.since for change in result.changes] == [str(day(run)) for run in found]
+
+
 def test_answers_that_change_at_level_accuracy_are_noticed():
     rows = [(day(run), item, 0, "C" if run >= 8 and item < 20 else "B") for run in range(10) for item in range(200)]
     result = backslide.watch(history=write_csv("h.csv", [("date", "id", "score", "answer"), *rows]))
@@ -147,7 +169,9 @@ def test_a_tables_outages_and_new_items_are_not_drift():
     header, *rows = history(lambda run, item: 1)
     patchy = [(when, item, "" if when >= str(day(24)) and item > "q11" else score) for when, item, score in rows]
     result = backslide.watch(history=write_csv("h.csv", [header, *patchy]))
-    assert (result.verdict, codes(result)) == ("stable", {"short-runs"})
+    assert (result.verdict, codes(result)) == ("inconclusive", {"short-runs"})
+    recovered = [(day(26), item, score) for when, item, score in rows if when == str(day(0))]
+    assert backslide.watch(history=write_csv("h.csv", [header, *patchy, *recovered])).verdict == "stable"
     renewed = [(when, item + "x", 0) if when >= str(day(23)) else (when, item, score) for when, item, score in rows]
     result = backslide.watch(history=write_csv("h.csv", [header, *renewed]))
     assert (result.exit_code, codes(result)) == (3, {"new-history"})

@@ -23,15 +23,12 @@ class Observation:
     answers: Sequence[str]
     served: Sequence[str] = ()
 
-    @property
-    def scored(self) -> int:
-        return sum(score is not None for score in self.scores)
-
 
 @dataclass(frozen=True)
 class History:
-    """One suite's runs, oldest first."""
+    """One suite's runs, oldest first. It is `stale` if newer runs had to be left out."""
 
     suite: str
     queries: Sequence[Watched]
     runs: Sequence[Observation]
+    stale: bool = False

@@ -1,6 +1,7 @@
 """A table of `date`, `id` and `score` to the history of each suite."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, time
 from pathlib import Path
 from statistics import fmean, median
@@ -23,10 +24,11 @@ Runs = dict[str, dict[str, list[int]]]
 def read_history(path: Path, chosen: Mapping[str, str], model: str | None) -> tuple[list[History], list[Notice]]:
     """With `model`, only its rows are read. Otherwise a model column says which version was served."""
     check_roles(chosen, _ROLES)
-    columns = Columns(as_table(read_file(path, chosen.values()), str(path)), _ROLES, chosen)
-    for role in ("date", "id" if "input" not in columns else "date", "score"):
-        if role not in columns:
+    columns = Columns(as_table(read_file(path, chosen.values()), str(path), chosen.values()), _ROLES, chosen)
+    for role in ("date", "id", "score"):
+        if role not in columns and not (role == "id" and "input" in columns):
             raise columns.absent(role, _NEED)
+    columns = columns.with_suite_where_ids_restart()
     columns = columns if model is None else _rows_of(columns, model)
     table, id_role = columns.table, "id" if "id" in columns else "input"
     cells = {role: list(map(as_text, columns.if_clear(role))) for role in ("model", "input", "reply")}
@@ -45,7 +47,8 @@ def read_history(path: Path, chosen: Mapping[str, str], model: str | None) -> tu
     for suite, runs in by_suite.items():
         if not any(runs.values()):
             raise UsageError(f"{path} has no score for the suite {suite!r}. Fill them in, or delete its rows.")
-        histories.append(_history(suite, _usable(suite, dict(sorted(runs.items())), warnings), scores, cells, path))
+        usable = _usable(suite, dict(sorted(runs.items())), warnings)
+        histories.append(replace(_history(suite, usable, scores, cells, path), stale=max(runs) not in usable))
     return histories, warnings
 
 

@@ -70,6 +70,13 @@ def store_result(ledger: sqlite3.Connection, result: Result) -> None:
             ledger.execute("DELETE FROM replies WHERE run = ?", (result.run,))
 
 
+def discard_run(ledger: sqlite3.Connection, run: Run) -> None:
+    """Forget a run that has no result, so that it is never resumed."""
+    with ledger:
+        ledger.execute("DELETE FROM replies WHERE run = ?", (run.id,))
+        ledger.execute("DELETE FROM runs WHERE id = ?", (run.id,))
+
+
 def list_runs(ledger: sqlite3.Connection) -> list[Run]:
     """Newest first."""
     return _select(ledger, "")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from backslide.core.changes import Change, Point
 from backslide.core.result import UNNAMED_SUITE, Result, Verdict
 from backslide.core.text import count
-from backslide.reports.wording import day, listed, percent, points, tolerance
+from backslide.reports.wording import day, listed, percent, points
 
 STANDING_HEADINGS = ("suite", "verdict", "runs", "items", "earlier", "latest")
 
@@ -32,16 +32,16 @@ def by_suite(result: Result) -> dict[str, list[Point]]:
 
 def standings(result: Result) -> Iterator[Standing]:
     timelines = by_suite(result)
-    fewest = min(map(len, timelines.values()), default=0) + result.runs_needed
+    unsure = result.verdict is Verdict.INCONCLUSIVE
     for suite, own in timelines.items():
         first = next((change for change in result.changes if change.suite == suite), None)
-        verdict = Verdict.CHANGED if first else Verdict.INCONCLUSIVE if len(own) < fewest else Verdict.STABLE
+        verdict = Verdict.CHANGED if first else Verdict.INCONCLUSIVE if unsure else Verdict.STABLE
         earlier = first.before if first else fmean(point.score for point in own[:-1]) if own[:-1] else None
         yield Standing(suite, verdict, f"{len(own):,}", f"{own[-1].items:,}", percent(earlier), percent(own[-1].score))
 
 
 def summarise_drift(result: Result) -> str:
-    model, dates = result.models[0].name, sorted({point.date for point in result.timeline})
+    model, dates = result.models[0].name, [point.date for point in max(by_suite(result).values(), key=len)]
     if result.changes:
         latest = max(result.changes, key=lambda change: (change.since, abs(change.delta)))
         others = len(result.changes) - 1
@@ -50,11 +50,11 @@ def summarise_drift(result: Result) -> str:
     if result.runs_needed:
         more = count(result.runs_needed, "more run")
         return f"Too little history: {model} has {count(len(dates), 'run')} so far, and needs {more} for a verdict."
-    doubt = any(warning.code == "unusual-run" for warning in result.warnings)
-    return (
-        f"Stable: {count(len(dates), 'run')} of {model} since {day(dates[0])} show no lasting change of "
-        f"{tolerance(result)} or more" + ("; but the latest run is unusual, so run it again." if doubt else ".")
-    )
+    if result.verdict is Verdict.INCONCLUSIVE:
+        return f"Inconclusive: the latest run of {model} lacks most scores. If it asks less, delete older rows."
+    doubt = any(warning.code in ("unusual-run", "unsteady-baseline") for warning in result.warnings)
+    stable = f"Stable: {count(len(dates), 'run')} of {model} since {day(dates[0])} show no lasting change"
+    return stable + ("; but read the warnings." if doubt else ".")
 
 
 def size(change: Change) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from backslide.core.changes import Change, Move, Point
 from backslide.core.history import History, Observation
-from backslide.stats.drift import ANSWER_CODES, Track, find_alarms, newest_departs
+from backslide.stats.drift import ANSWER_CODES, Track, find_alarms, latest_state
 
 _MOST_MOVES = 100
 # How much more often an answer must be given than before. An item that was a coin toss stays below this.
@@ -63,8 +63,10 @@ class Timeline:
                 served_after=tuple(runs[alarm.detected].served),
             )
 
-    def newest_departs(self, tolerance: float) -> bool:
-        return any(newest_departs(track, tolerance) for track in self._tracks.values())
+    def latest_state(self, tolerance: float) -> tuple[list[bool], float]:
+        """Which runs are unusual on any measure, and the smallest change in score that any measure could show."""
+        unusual, limits = zip(*(latest_state(track, tolerance) for track in self._tracks.values()), strict=True)
+        return np.any(unusual, axis=0).tolist(), min(limits)
 
     def _moves(self, before: Sequence[Observation], after: Sequence[Observation]) -> Iterator[Move]:
         for column, query in enumerate(self._history.queries):

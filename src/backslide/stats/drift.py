@@ -10,7 +10,7 @@ import math
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -18,13 +18,15 @@ from backslide.stats.frame import Ints, Mask
 from backslide.stats.paired import Floats
 
 BASELINE_RUNS = 20
-FEWEST_BASELINE_RUNS = 3
 CONFIRMING_RUNS = 2
-FEWEST_RUNS = FEWEST_BASELINE_RUNS + CONFIRMING_RUNS
+FEWEST_RUNS = 5
+_SHORTEST_BASELINE = 2
 # Further answers to one query share codes, which costs a little power and no validity.
 ANSWER_CODES = 16
 _STRENGTHS = (0.25, 0.5, 1.0, 2.0, 4.0)
 _DEVIATIONS = 3
+# In median distances from the median, which makes about four standard deviations.
+_FREAKISH = 6
 # Runs in which nothing moved are no evidence either way, so among equally good starts the latest is taken.
 _PULL_TO_LATER = 1.0
 _ROUNDING = 1e-9
@@ -51,20 +53,20 @@ class Track:
             means: Floats = np.where(present, values, 0) @ self.weights / (present @ self.weights)
         return means
 
-    def departures(self, baseline: int) -> tuple[Floats, Floats]:
-        """How far each run is from the first `baseline` runs: in score, and in how unusual its answers are."""
+    def departures(self, baseline: Mask) -> Floats:
+        """How far each run is from the chosen runs: a line for its score, and one for how unusual its answers are."""
         present = ~np.isnan(self.scores)
         agreeing = np.zeros(self.scores.shape)
-        for code in np.unique(self.answers[:baseline]):
-            agreeing += (self.answers == code) * ((self.answers[:baseline] == code) & present[:baseline]).sum(axis=0)
+        for code in np.unique(self.answers[baseline]):
+            agreeing += (self.answers == code) * ((self.answers[baseline] == code) & present[baseline]).sum(axis=0)
         # A baseline run is compared with the others, so that it is no closer to them than a later run would be.
-        own = (np.arange(len(present)) < baseline)[:, None]
+        own = baseline[:, None]
         with np.errstate(invalid="ignore", divide="ignore"), warnings.catch_warnings(action="ignore"):
-            unusual = self.mean(
-                np.where(present, 1 - (agreeing - own) / (present[:baseline].sum(axis=0) - own), np.nan)
-            )
-            score = self.mean(self.scores - np.nanmean(self.scores[:baseline], axis=0))
-            return score, unusual - np.nanmean(unusual[:baseline])
+            shares = (agreeing - own) / (present[baseline].sum(axis=0) - own)
+            unusual = self.mean(np.where(present, 1 - shares, np.nan))
+            score = self.mean(self.scores - np.nanmean(self.scores[baseline], axis=0))
+            both: Floats = np.nan_to_num(np.array([score, unusual - np.nanmean(unusual[baseline])]))
+        return both
 
     @cached_property
     def log_wealth(self) -> Floats:
@@ -111,10 +113,47 @@ def find_alarms(tracks: Sequence[Track], tolerance: float, alpha: float) -> list
         start += since
 
 
-def newest_departs(track: Track, tolerance: float) -> bool:
-    """Whether the newest run is unusual enough that one more like it could raise an alarm."""
-    baseline = min(len(track.scores) - 1, BASELINE_RUNS)
-    return baseline >= FEWEST_BASELINE_RUNS and bool(_beyond(track, baseline, tolerance)[:, -1].any())
+class Yardstick:
+    """Measures runs against the first `baseline` of them. Its lines are for a rise, a fall and other answers."""
+
+    def __init__(self, track: Track, baseline: int, tolerance: float) -> None:
+        self._baseline, self._tolerance = baseline, tolerance
+        self._usual = np.arange(len(track.scores)) < baseline
+        departures = track.departures(self._usual)
+        # One very bad day would otherwise widen the limits for good.
+        if (freaks := self._freaks(departures[:, :baseline])).any():
+            self._usual[:baseline] = ~freaks
+            departures = track.departures(self._usual)
+        self.signals: Floats = departures[[0, 0, 1]] * np.array([[1], [-1], [1]])
+
+    def limits(self, runs: int) -> Floats:
+        """Given the first `runs` runs. Where the baseline is short, the runs after it also show how much runs vary."""
+        groups = [self.signals[:, self._usual]]
+        if (later := self.signals[:, self._baseline : min(runs, BASELINE_RUNS)]).shape[1] > 1:
+            groups.append(later[:, ~self._freaks(later)])
+        freedom = max(sum(group.shape[1] - 1 for group in groups), 1)
+        spread = np.sqrt(sum(group.var(axis=1) * group.shape[1] for group in groups) / freedom)
+        # A few runs give an unsure level, and can be alike by luck.
+        for_level = 1 + self._baseline**-0.5 - BASELINE_RUNS**-0.5
+        for_spread = math.sqrt(BASELINE_RUNS / min(self._baseline + later.shape[1], BASELINE_RUNS))
+        limits: Floats = np.maximum(_DEVIATIONS * for_level * for_spread * spread, self._tolerance)
+        return limits - _ROUNDING
+
+    def _freaks(self, signals: Floats) -> Mask:
+        distances = np.abs(signals - np.median(signals, axis=1, keepdims=True))
+        limits = np.maximum(_FREAKISH * np.median(distances, axis=1, keepdims=True), 2 * self._tolerance)
+        freaks: Mask = (distances > limits).any(axis=0)
+        return freaks if 2 * freaks.sum() < len(freaks) else np.zeros_like(freaks)
+
+
+def latest_state(track: Track, tolerance: float) -> tuple[Mask, float]:
+    """Which runs are unusual, and the smallest change in score that could raise the alarm now."""
+    runs = len(track.scores)
+    if runs < FEWEST_RUNS - 1:
+        return np.zeros(runs, dtype=bool), tolerance
+    yardstick = Yardstick(track, min(runs - 1, BASELINE_RUNS), tolerance)
+    limits = yardstick.limits(runs - 1)
+    return np.asarray((yardstick.signals >= limits[:, None]).any(axis=0)), float(limits[0])
 
 
 def _alarms(track: Track, tolerance: float, alpha: float) -> Iterator[tuple[int, int]]:
@@ -126,23 +165,21 @@ def _alarms(track: Track, tolerance: float, alpha: float) -> Iterator[tuple[int,
     # A gambler starts at each run, with stakes that add up to 1.
     gamblers = np.logaddexp.accumulate(-np.log(starts * (starts + 1.0))[:, None] - wealth[:-1], axis=0) + wealth[1:]
     evidence = np.logaddexp.reduce(gamblers, axis=1) - math.log(wealth.shape[1])
-    beyond: dict[int, Mask] = {}
+    yardstick_of = cache(lambda baseline: Yardstick(track, baseline, tolerance))
     for run in starts[(evidence >= -math.log(alpha)) & (starts >= FEWEST_RUNS - 1)].tolist():
+        confirming = slice(run + 1 - CONFIRMING_RUNS, run + 1)
         gains = np.logaddexp.reduce(wealth[run] - wealth[:run], axis=1) + _PULL_TO_LATER * starts[:run]
-        since = min(int(gains.argmax()) + 1, run + 1 - CONFIRMING_RUNS)
-        baseline = min(max(since, FEWEST_BASELINE_RUNS), BASELINE_RUNS)
-        if baseline not in beyond:
-            beyond[baseline] = _beyond(track, baseline, tolerance)
-        if beyond[baseline][:, run + 1 - CONFIRMING_RUNS : run + 1].all(axis=1).any():
-            yield run, since
+        richest = min(int(gains.argmax()) + 1, confirming.start)
+        # The richest gambler may have started at an early freak run, so the whole baseline is tried as well.
+        for baseline in (max(richest, _SHORTEST_BASELINE), confirming.start):
+            yardstick = yardstick_of(min(baseline, BASELINE_RUNS))
+            excess = yardstick.signals[:, confirming].min(axis=1) / yardstick.limits(run + 1)
+            if excess.max() >= 1:
+                yield run, _onset(yardstick.signals[excess.argmax(), : run + 1])
 
 
-def _beyond(track: Track, baseline: int, tolerance: float) -> Mask:
-    """Which runs depart from the baseline: a line for a rise, one for a fall, and one for other answers."""
-    score, unusual = track.departures(baseline)
-    # A few runs can be alike by luck, so a short baseline gets a wider margin.
-    deviations = _DEVIATIONS * math.sqrt(BASELINE_RUNS / baseline)
-    with warnings.catch_warnings(action="ignore"):
-        limits = [max(tolerance, deviations * np.nanstd(own[:baseline], ddof=1)) for own in (score, score, unusual)]
-    beyond: Mask = np.array([score, -score, unusual]) >= np.array(limits)[:, None] - _ROUNDING
-    return beyond
+def _onset(signal: Floats) -> int:
+    """The run from which the signal is nearer its latest level than zero. An old freak run counts as just one."""
+    level = signal[-CONFIRMING_RUNS:].mean()
+    support = (np.clip(signal, 0, level) - level / 2)[:0:-1].cumsum()
+    return len(signal) - 1 - int(support.argmax())

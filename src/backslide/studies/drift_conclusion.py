@@ -10,6 +10,8 @@ from backslide.reports.wording import day, listed
 from backslide.stats.changes import Timeline
 from backslide.stats.drift import FEWEST_RUNS
 
+_LATELY = 10
+
 
 def conclude_drift(result: Result, histories: Sequence[History]) -> Result:
     """Each suite is tested apart, since one can rise while another falls, and gets its share of alpha."""
@@ -18,19 +20,33 @@ def conclude_drift(result: Result, histories: Sequence[History]) -> Result:
     changes = [change for timeline in timelines.values() for change in timeline.changes(tolerance, alpha)]
     runs_needed = max(FEWEST_RUNS - min(len(history.runs) for history in histories), 0)
     warnings = list(_new_versions(histories))
-    changed = {change.suite for change in changes}
-    if unusual := [suite for suite, own in timelines.items() if suite not in changed and own.newest_departs(tolerance)]:
-        message = f"The latest run is unusual on {listed(unusual)}. One odd run is no alarm; the next ones will tell."
-        warnings.append(Notice("unusual-run", message))
+    for suite in (suite for suite in timelines if all(change.suite != suite for change in changes)):
+        warnings += _doubts(suite, timelines[suite], tolerance)
+    unsure = runs_needed or any(history.stale for history in histories)
     result = replace(
         result,
-        verdict=Verdict.CHANGED if changes else Verdict.INCONCLUSIVE if runs_needed else Verdict.STABLE,
+        verdict=Verdict.CHANGED if changes else Verdict.INCONCLUSIVE if unsure else Verdict.STABLE,
         changes=tuple(sorted(changes, key=lambda change: change.since)),
         timeline=tuple(point for timeline in timelines.values() for point in timeline.points()),
         runs_needed=runs_needed,
         warnings=(*warnings, *result.warnings),
     )
     return replace(result, summary=summarise(result))
+
+
+def _doubts(suite: str, timeline: Timeline, tolerance: float) -> Iterator[Notice]:
+    unusual, smallest = timeline.latest_state(tolerance)
+    if (lately := sum(unusual[-_LATELY:])) > 1:
+        message = f"{lately} of the last {len(unusual[-_LATELY:])} runs of {suite} are unusual, but not lastingly so."
+        yield Notice("unusual-run", message)
+    elif unusual[-1]:
+        yield Notice("unusual-run", f"The latest run of {suite} is unusual. One odd run is no alarm; run it again.")
+    if smallest > 2 * tolerance and len(unusual) >= FEWEST_RUNS:
+        yield Notice(
+            "unsteady-baseline",
+            f"The runs of {suite} vary so much that a change under {smallest * 100:.0f} points may go unseen. "
+            "More items would help, as do more runs up to twenty.",
+        )
 
 
 def _new_versions(histories: Sequence[History]) -> Iterator[Notice]:

@@ -10,13 +10,14 @@ from backslide.config.candidates import ModelName, make_candidates
 from backslide.config.file import Config, load_config
 from backslide.config.invocation import invocation
 from backslide.config.keywords import Asking
-from backslide.core.errors import UsageError
+from backslide.core.errors import BackslideError, UsageError
 from backslide.core.result import ModelInfo, Result, Run, SuiteInfo, Verdict
+from backslide.core.rows import Row
 from backslide.core.secrets import redact_settings
 from backslide.core.text import digest
 from backslide.data.history_table import read_history
 from backslide.ledger.database import open_ledger
-from backslide.ledger.runs import start_run, store_result
+from backslide.ledger.runs import discard_run, start_run, store_result
 from backslide.reports.files import check_outputs, save
 from backslide.runner.progress import Progress
 from backslide.runner.runner import Runner
@@ -29,8 +30,8 @@ from backslide.studies.watch_record import panel_key, record_run
 
 _SETTINGS = tuple(name for name in Asking.__annotations__ if name != "output")
 _SETTINGS_OF_A_TABLE = ("column", "tolerance", "alpha", "inconclusive")
-# A run stands for one moment, so an old one is not resumed. A batch may take a day.
-_RESUMABLE_FOR, _WITH_BATCH = timedelta(hours=1), timedelta(hours=26)
+# A run stands for one moment, so it is resumed only to collect a batch, which may take a day.
+_TO_COLLECT_A_BATCH = timedelta(hours=26)
 
 
 def watch(
@@ -91,13 +92,20 @@ def _watch_model(model: ModelName, options: Config, accept: bool, progress: Prog
     if options.dry_run:
         command = invocation(opening, options, _SETTINGS)
         return dry_run("watch", exam, candidates, options, settings=_SETTINGS, invocation=command)
-    plan, resumable_for = plan_of(exam, candidates, options), _WITH_BATCH if options.batch else _RESUMABLE_FOR
+    plan, resumable_for = plan_of(exam, candidates, options), _TO_COLLECT_A_BATCH if options.batch else timedelta()
+    terms = replace(options.terms, resumable=options.batch)
     with open_ledger() as ledger, start_run(ledger, "watch", plan, [candidate.name], resumable_for) as run:
-        sitting = Sitting(exam, candidates, Runner(ledger, run, progress, options.terms), progress)
-        sitting.announce()
-        rows = sitting.ask(sitting.queries)
+        rows: list[Row] = []
+        try:
+            sitting = Sitting(exam, candidates, Runner(ledger, run, progress, terms), progress)
+            sitting.announce()
+            rows = sitting.ask(sitting.queries)
+            histories, notes = record_run(ledger, panel_key(sitting, options), candidate, rows, run, accept)
+        except BackslideError:
+            if rows or not options.batch:
+                discard_run(ledger, run)
+            raise
         (info,), statuses = sitting.models(), count_statuses(rows)
-        histories, notes = record_run(ledger, panel_key(sitting, options), candidate, rows, run, accept)
         own_warnings = (warning for panel in panels for warning in panel.warnings)
         result = replace(
             _started(run, opening, options, _SETTINGS),

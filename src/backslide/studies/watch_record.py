@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from backslide.config.file import Config
 from backslide.core.errors import BackslideError
 from backslide.core.history import History, Observation, Watched
-from backslide.core.model import Candidate
+from backslide.core.model import Candidate, Status
 from backslide.core.result import Notice, Run
 from backslide.core.rows import Row
 from backslide.core.text import digest, shorten
@@ -16,6 +16,8 @@ from backslide.studies.sitting import Sitting
 
 # These name the weights or the code behind a model. Their change is what is watched for, so it keeps the history.
 _VERSIONS = ("revision", "fingerprint", "version", "source")
+# A failing gateway can send an empty reply as a success.
+_NO_REPLY = (Status.ERROR, Status.EMPTY)
 _INCIDENTAL = ("transformers", "engine", "batch_size")
 
 
@@ -43,10 +45,11 @@ def record_run(
     version = [f"{name} {str(identity[name])[:16]}" for name in _VERSIONS if name in identity]
     observed = {suite: _observe(own, run.started, version) for suite, own in by_suite.items()}
     for suite, observation in observed.items():
-        if 2 * observation.scored < len(observation.scores):
-            cause = shorten(next((row.error for row in by_suite[suite] if row.error), ""), 200)
+        silent = [row for row in by_suite[suite] if row.status in (*_NO_REPLY, Status.FILTERED)]
+        if 2 * len(silent) > len(observation.scores):
+            cause = shorten(silent[0].error or silent[0].status, 200)
             raise BackslideError(
-                f"{candidate.name} answered only {observation.scored:,} of {len(observation.scores):,} queries of "
+                f"{candidate.name} gave no reply to {len(silent):,} of {len(observation.scores):,} queries of "
                 f"{suite} ({cause}). An outage is not drift, so this run is not recorded. Repeat the command later."
             )
     is_new = not accept and not load_observations(ledger, panel) and has_other_panels(ledger, panel, candidate.name)
@@ -65,7 +68,7 @@ def record_run(
 def _observe(rows: Sequence[Row], date: str, version: Sequence[str]) -> Observation:
     answers = [f"({row.status})" if row.answer is None else shorten(row.answer) for row in rows]
     served = sorted({row.served for row in rows if row.served}) or version
-    return Observation(date, [row.score for row in rows], answers, served)
+    return Observation(date, [None if row.status in _NO_REPLY else row.score for row in rows], answers, served)
 
 
 def _as_asked(row: Row) -> str | None:
