@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import scripted
 
 VENDORS = ("openai", "anthropic", "google")
-DROP, HANG, GARBLE = "drop", "hang", "garble"
+DROP, HANG, GARBLE, TRICKLE = "drop", "hang", "garble", "trickle"
 
 
 @dataclass
@@ -225,7 +225,11 @@ class Handler(BaseHTTPRequestHandler):
         return self.send(Raw(200, "".join(json.dumps(line) + "\n" for line in lines).encode()))
 
     def send(self, outcome):
-        if outcome in (DROP, HANG):
+        if outcome == TRICKLE:
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n")
+            while not self.server.closing.wait(0.2):
+                self.wfile.write(b" ")
+        if outcome in (DROP, HANG, TRICKLE):
             self.server.closing.wait(30 if outcome == HANG else 0)
             self.close_connection = True
             return

@@ -43,7 +43,7 @@ def test_the_files_follow_the_contract(cli):
     cli("compare", STURDY, BRITTLE, "--data", write_parity(), "-o", "r.json", "-o", "r.jsonl", "-o", "r.csv")
     result = json.loads(Path("r.json").read_text())
     assert (result["format"], result["command"], result["verdict"]) == (1, "compare", "regressed")
-    assert result["usage"] == {"requests": 400, "cached": 0, "cost": None}
+    assert result["usage"].items() >= {"requests": 400, "cached": 0, "cost": None}.items()
     fields = {"suite", "name", "gated", "items", "old", "new", "delta", "low", "high", "p", "verdict"}
     assert fields <= result["comparisons"][0]["measures"][0].keys()
     fields = {"model", "suite", "item", "condition", "messages", "expected", "reply", "answer", "status", "score"}

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 import scripted
 from support import compare_served, write_config, write_parity
-from vendors import DROP, GARBLE, HANG, VENDORS, Raw, Said, by_name, error
+from vendors import DROP, GARBLE, HANG, TRICKLE, VENDORS, Raw, Said, by_name, error
 
 import backslide
 
@@ -48,6 +48,11 @@ def test_it_waits_as_long_as_the_server_asks(server, vendor, fault):
     result = compare_served(server, vendor, items=1)
     assert [row.status for row in result.rows] == ["ok"] * 4
     assert all(later.at - earlier.at >= 1 for earlier, later in itertools.pairwise(server.asked[:3]))
+
+
+def test_a_reply_that_trickles_is_given_up_at_the_timeout(server):
+    server.play = first(TRICKLE)
+    assert {row.status for row in compare_served(server, items=1, timeout=1).rows} == {"ok"}
 
 
 def test_an_error_sent_as_a_success_is_tried_again(server):

@@ -41,7 +41,9 @@ def test_a_dry_run_calls_nothing_needs_no_key_and_counts_what_a_run_then_asks(se
 
 def test_the_cost_is_the_list_price_of_the_tokens_used(server):
     one = calc_price(Usage(input_tokens=20, cache_read_tokens=5, output_tokens=2), "gpt-4o").total_price
-    assert compare_served(server, models=("gpt-4o", "gpt-4o")).usage.cost == pytest.approx(20 * float(one))
+    assert compare_served(server, models=("gpt-4o", "gpt-4o"), price=(0, 0)).usage.cost == pytest.approx(
+        20 * float(one)
+    )
 
 
 def test_a_budget_asks_for_an_unknown_price(server):
@@ -122,6 +124,20 @@ def test_a_submission_whose_answer_was_lost_is_found_and_failed_lines_go_again(s
     server.play = lambda asked: faults.pop() if faults and not asked.headers else by_name(asked)
     assert {row.status for row in compare_served(server, vendor, batch=True).rows} == {"ok"}
     assert [len(batch["outcomes"]) for batch in server.batches.values()] == [19, 19, 2]
+
+
+def test_a_batch_that_has_ended_is_collected_even_without_the_flag(server, monkeypatch):
+    def interrupt(seconds):
+        if seconds:
+            raise KeyboardInterrupt
+
+    server.batches_end = False
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("backslide.runner.batch_orders.time.sleep", interrupt)
+        compare_served(server, batch=True)
+    assert [own.requests for own in compare_served(server, dry_run=True).estimates] == [0, 0]
+    server.batches_end = True
+    assert (compare_served(server).usage.requests, len(server.asked)) == (0, 2)
 
 
 @pytest.mark.parametrize(("vendor", "flags"), [("google", {}), ("openai", {"stop_early": True})])

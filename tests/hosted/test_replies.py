@@ -1,8 +1,10 @@
 """Each vendor's SDK, unpatched, against a server that plays its replies."""
 
+from time import time
+
 import pytest
 from support import codes, compare_served, write_config, write_csv, write_parity
-from vendors import VENDORS, Raw, Said, by_name, error, with_probabilities
+from vendors import VENDORS, Raw, Said, Server, by_name, error, with_probabilities
 
 import backslide
 from backslide.models.hosted.first_token import clash, label_shares
@@ -27,8 +29,6 @@ def test_a_run_records_the_served_version_and_tokens_and_is_then_cached(server, 
 
 
 def test_cached_replies_expire_and_the_report_gives_their_age(server, cli, monkeypatch):
-    from time import time
-
     with monkeypatch.context() as patch:
         patch.setattr("backslide.ledger.replies.time.time", lambda: time() - 5 * 3600)
         compare_served(server)
@@ -41,8 +41,6 @@ def test_cached_replies_expire_and_the_report_gives_their_age(server, cli, monke
 
 
 def test_everything_that_can_change_a_reply_is_in_its_key(server):
-    from vendors import Server
-
     elsewhere = Server()
     changes = ({}, {"system": "Be brief."}, {"parameters": {"temperature": 1}}, {"parameters": {"max_tokens": 9}})
     for settings in (*({"model": server.model(), **own} for own in changes), {"model": elsewhere.model()}):
@@ -111,6 +109,7 @@ def test_null_content_is_truncated_and_the_same_on_a_rerun(server, vendor):
         ("openai", error(400, "The prompt was filtered.", code="content_filter"), "filtered"),
         ("openai", error(500, "Blocked.", code="content_filter"), "filtered"),
         ("openai", error(403, "Flagged.", metadata={"flagged_input": "..."}), "filtered"),
+        ("openai", error(403, "Your input was flagged for violence"), "filtered"),
         ("openai", Said("Yes, but", "filter"), "filtered"),
         ("openai", Said("No.", "refusal"), "refused"),
         ("anthropic", Said(None), "empty"),

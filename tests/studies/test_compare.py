@@ -1,8 +1,9 @@
+import asyncio
 from pathlib import Path
 
 import pytest
 import scripted
-from support import codes, measures, write_jsonl, write_parity
+from support import codes, measures, write_csv, write_jsonl, write_parity
 
 import backslide
 
@@ -105,3 +106,28 @@ def test_a_stored_run_reads_back_whole():
 
 def test_every_public_name_exists():
     assert all(getattr(backslide, name) for name in backslide.__all__)
+
+
+def test_no_column_of_the_question_is_dropped():
+    header = ("instruction", "input", "option_1", "option_2", "answer")
+    data = write_csv("a.csv", [header, ("Pick the even one.", "Which?", "three", "four", 2)])
+    row = backslide.compare(scripted.always_yes, scripted.always_yes, data=data, shots=0, quiet=True).rows[0]
+    assert (row.question, row.expected) == ("Pick the even one.\n\nQuestion: Which?\nA. three\nB. four", "B")
+
+
+def test_a_conversation_is_not_sent_as_json():
+    turns = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Is 1 odd?"}]
+    with pytest.raises(backslide.UsageError, match="conversation"):
+        backslide.compare(
+            scripted.sturdy, scripted.sturdy, data=write_jsonl("a.jsonl", [{"input": turns, "ideal": 1}] * 2)
+        )
+
+
+def test_an_async_function_works_inside_a_running_loop():
+    async def answer(messages):
+        return scripted.sturdy(messages)
+
+    async def notebook():
+        return backslide.compare(answer, answer, data=write_parity(items=3), quiet=True)
+
+    assert {row.score for row in asyncio.run(notebook()).rows} == {1}

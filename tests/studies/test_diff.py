@@ -142,3 +142,37 @@ def test_bad_input_names_the_cause_and_the_remedy(cli, content, arguments, messa
     ran = cli("diff", "a.csv", *arguments)
     assert (ran.code, ran.err.count("\n")) == (2, 1)
     assert message in ran.err
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "flag"),
+    [
+        (("label", "prediction", "score"), lambda right, wrong: (right, wrong, 0.97), "reply=prediction"),
+        (("correct", "response"), lambda right, wrong: (right, wrong), "expected=correct"),
+    ],
+)
+def test_a_column_that_only_looks_like_a_score_is_not_trusted(header, row, flag):
+    file = scores("a.csv", [(n, *row(*["yes", "no"][:: n % 2 or -1])) for n in range(80)], ("id", *header))
+    with pytest.raises(backslide.UsageError, match=f"--column {flag}"):
+        backslide.diff(file, file)
+    graded = backslide.diff(file, file, column=[flag])
+    assert (measure(graded).new, graded.verdict) == (0, "inconclusive")
+    assert "graded against" in graded.models[0].identity["read"]
+
+
+def test_ids_that_start_again_for_each_task_are_kept_apart():
+    rows = [(task, n, 1) for task in ("maths", "law") for n in range(5)]
+    file = scores("a.csv", [*rows, ("", "Average", 1)], ("task", "id", "score"))
+    assert [(suite.name, suite.items) for suite in backslide.diff(file, file).suites] == [("maths", 5), ("law", 5)]
+
+
+def test_a_column_for_each_model():
+    file = scores("a.csv", [("2 + 2?", 4, "It is 4.", "5")], ("question", "answer", "v1", "v2"))
+    assert [row.score for row in backslide.diff(file, old="v1", new="v2").rows] == [1, 0]
+
+
+def test_nested_fields_written_lists_and_whole_responses():
+    response = {"choices": [{"message": {"content": "Oslo"}}], "usage": {"total_tokens": 31}}
+    file = write_jsonl("a.jsonl", [{"id": 1, "answers": '["Rome", "Oslo"]', "response": response, "m": {"f1": 0.25}}])
+    assert measure(backslide.diff(file, file)).new == 1
+    assert measure(backslide.diff(file, file, column=["score=m.f1"])).new == 0.25

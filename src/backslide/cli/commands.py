@@ -79,7 +79,9 @@ def diff(file: str, other: str | None, **flags: Any) -> int:
 @commands.command()
 @click.argument("model", required=False)
 @options.switch("--accept", "Take the model as it is now, and start a new baseline.")
-@click.option("--every", metavar="TIME", help="Keep running, and ask again at this interval, such as 24h.")
+@click.option(
+    "--every", metavar="TIME", help="Keep running, and ask again at this interval, such as 24h. Caps are for each run."
+)
 @click.option("--history", metavar="FILE", help="Test a table of date, id and score instead. Calls no model.")
 @options.questions
 @options.extract

@@ -58,9 +58,9 @@ questions = together(
 
 spending = together(
     switch("--dry-run", "Estimate requests, tokens and cost, and call nothing."),
-    click.option("--budget", metavar="USD", help="Never spend more than this."),
-    click.option("--max-requests", metavar="N", help="Never make more requests than this, retries included."),
-    click.option("--price", metavar="IN,OUT", help="US dollars for a million tokens.  [default: the list price]"),
+    click.option("--budget", metavar="USD", help="The most to spend on this run."),
+    click.option("--max-requests", metavar="N", help="The most requests to make for this run, retries included."),
+    click.option("--price", metavar="IN,OUT", help="US dollars for a million tokens, where the price is unknown."),
     switch("--batch", "Use OpenAI's and Anthropic's batch APIs: half the price, within a day."),
     click.option("--concurrency", metavar="N", help="Requests in flight to a hosted model.  [default: 8]"),
     click.option("--rpm", metavar="N", help="The most requests a minute."),

@@ -15,8 +15,8 @@ def repeat(every: str, study: Callable[[bool], Result]) -> int:
         interval = seconds_in(every)
     except ValueError as error:
         raise UsageError(f"Bad value {every!r} for --every. {error}.") from error
-    if not interval:
-        raise UsageError(f"--every {every} would ask without a pause. Give a time such as 24h.")
+    if not 0 < interval <= seconds_in("366d"):
+        raise UsageError(f"Bad value {every!r} for --every. Give a time above 0 and up to a year, such as 24h.")
     last: Result | None = None
     while True:
         started = time.time()

@@ -19,7 +19,7 @@ def make_candidates(
 ) -> list[Candidate]:
     """A model that is named twice takes part twice, the second time as `NAME #2`.
 
-    `price` is for every model that is not local and has none of its own in the config file.
+    `price` is for every model whose price is otherwise unknown.
     """
     candidates: list[Candidate] = []
     names = [f"python/{function_name(model)}" if callable(model) else model for model in models]
@@ -32,6 +32,6 @@ def make_candidates(
         made = FunctionModel(function_name(model), settings, model) if callable(model) else make_model(settings)
         earlier = names[:position].count(name)
         shown = redact(name) + (f" #{earlier + 1}" if earlier else "")
-        rates = settings.price or (None if settings.model.startswith("hf/") else price)
-        candidates.append(Candidate(shown, made, settings.system, FlatPrice(*rates) if rates else None))
+        prices = (FlatPrice(*rates) if rates else None for rates in (settings.price, price))
+        candidates.append(Candidate(shown, made, settings.system, *prices))
     return candidates

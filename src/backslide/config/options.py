@@ -86,7 +86,9 @@ class Options(BaseModel):
     timeout: float = Field(default=180, gt=0, le=86400, description="Seconds to wait for a hosted model's reply.")
     budget: float | None = Field(default=None, ge=0, description="The most US dollars that one invocation may spend.")
     max_requests: int | None = Field(default=None, ge=0, description="The most requests that one invocation may make.")
-    price: Rates = Field(default=None, description="US dollars for a million input and a million output tokens.")
+    price: Rates = Field(
+        default=None, description="US dollars for a million input and output tokens, where that is unknown."
+    )
     batch: bool = Field(default=False, description="Use OpenAI's and Anthropic's half-price batch APIs.")
     stop_early: bool = Field(default=False, description="Stop asking once the verdict is settled.")
     dry_run: bool = Field(default=False, description="Estimate requests, tokens and cost, and call nothing.")

@@ -36,7 +36,7 @@ models:
 # dry_run: false
 # budget: 5                             # US dollars
 # max_requests: 10000
-# price: [0.15, 0.60]                   # for models with no price of their own above
+# price: [0.15, 0.60]                   # for models whose price is unknown
 # batch: false                          # half price, within a day
 # max_age: 24h                          # how long a hosted model's replies are reused
 # concurrency: 8

@@ -125,16 +125,22 @@ class Model(Protocol):
 
 @dataclass(frozen=True)
 class Candidate:
-    """A model as it takes part in a run: under a name, and with its own system prompt."""
+    """A model as it takes part in a run: under a name, and with its own system prompt.
+
+    Its `price` replaces the model's, and `spare_price` stands in where that is unknown.
+    """
 
     name: str
     model: Model
     system: str | None = None
     price: Price | None = None
+    spare_price: Price | None = None
 
     def cost(self, tokens: Tokens, *, batch: bool = False) -> float | None:
-        price = self.price or self.model.profile.price
-        return price(tokens, batch=batch) if price else None
+        costs = (
+            price(tokens, batch=batch) for price in (self.price, self.model.profile.price, self.spare_price) if price
+        )
+        return next((cost for cost in costs if cost is not None), None)
 
     def messages(self, prompt: str) -> tuple[Message, ...]:
         question = Message("user", prompt)

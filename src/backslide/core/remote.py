@@ -52,6 +52,8 @@ class Call:
     cap: int
     parameters: Mapping[str, Any]
     omitted: tuple[str, ...] = ()
+    # The cap that it would be sent with again, should the model turn out to reason.
+    raised_cap: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ SYNONYMS: Mapping[str, tuple[str, ...]] = {
     "id": ("item item_id sample_id question_id example_id test_id case_id doc_id task_id uid uuid",),
     "input": ("question prompt query problem input_text", "text sentence instruction"),
     "attacked": ("attacked_input adversarial perturbed",),
-    "context": ("passage",),
+    "context": ("passage", "instruction text"),
     "choices": ("options",),
     "expected": (
         "expected_answer expected_output expected_label correct_answer reference_answer ref_answer reference "
@@ -34,6 +34,7 @@ SYNONYMS: Mapping[str, tuple[str, ...]] = {
     "hypothesis": ("sentence2",),
     "subject": ("category topic",),
 }
+_PARTS = ("task", "dataset", "benchmark", "subset", "subject", "category")
 KNOWN_HEADERS = frozenset(
     name_key(name) for role, tiers in SYNONYMS.items() for name in (role, *" ".join(tiers).split())
 )
@@ -72,6 +73,19 @@ class Columns:
         selected = copy(self)
         selected.table = self.table.select(rows)
         return selected
+
+    def with_suite_where_ids_restart(self) -> "Columns":
+        """Ids that start again for each task would otherwise make one item of several."""
+        for position in (position for name in _PARTS for position in self.table.positions(name)):
+            ids, parts = list(map(str, self.if_clear("id"))), map(str, self.table.columns[position])
+            if self.is_clear("id") and "suite" not in self and len(set(zip(ids, parts, strict=True))) > len(set(ids)):
+                return self.with_role("suite", position)
+        return self
+
+    def with_role(self, role: str, position: int) -> "Columns":
+        changed = copy(self)
+        changed._found = {**self._found, role: [position]}
+        return changed
 
     def absent(self, role: str, need: str = "") -> UsageError:
         return UsageError(

@@ -21,6 +21,11 @@ from backslide.data.table import Table, as_text
 ITEM_ROLES = ("id", "input", "attacked", "context", "choices", "expected", "subject")
 # A spreadsheet or a data frame can write the code 1 as 1.0 or 1,0.
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+_OPTION_WORDS = ("option", "choice")
+_OPTION_HEADERS = (
+    *([word + letter for letter in ascii_uppercase] for word in ("", *_OPTION_WORDS)),
+    *([f"{word}{number}" for number in range(first, 27)] for word in _OPTION_WORDS for first in (0, 1)),
+)
 
 
 def item_columns(table: Table, fields: Sequence[str], chosen: Mapping[str, str]) -> Columns:
@@ -60,12 +65,40 @@ def read_choices(columns: Columns) -> list[tuple[str, ...]]:
     table = columns.table
     if "choices" in columns:
         return [_listed(cell) for cell in columns.required("choices")]
-    for prefix in ("", "option", "choice"):
-        letters = list(takewhile(lambda letter: table.has(prefix + letter), ascii_uppercase))  # noqa: B023 (used at once)
-        if len(letters) > 1:
-            rows = zip(*(table.cells(prefix + letter) for letter in letters), strict=True)
+    for series in _OPTION_HEADERS:
+        if len(headers := list(takewhile(table.has, series))) > 1:
+            rows = zip(*map(table.cells, headers), strict=True)
             return [_without_trailing_blanks([as_text(cell) for cell in row]) for row in rows]
     return [()] * len(table)
+
+
+def first_position(columns: Columns, choices: Sequence[Sequence[str]]) -> int:
+    """What answers that are positions count from: 0, unless the headers or the answers show that it is 1."""
+    codes = [_code(as_text(cell)) for cell in columns.required("expected")] if any(choices) else []
+    numbered = any(columns.table.has(f"{word}1") and not columns.table.has(f"{word}0") for word in _OPTION_WORDS)
+    past_the_end = any(code == str(len(own)) and code not in own for code, own in zip(codes, choices, strict=False))
+    return int("0" not in codes and (numbered or past_the_end))
+
+
+def read_references(columns: Columns) -> list[tuple[str, ...]]:
+    """Each row's right answers. In a text file, a column named in the plural can hold a written list."""
+    cells, plural = columns.required("expected"), name_key(columns.header("expected")).endswith("s")
+    lists = (
+        _listed(cell) if isinstance(cell, list) or (plural and as_text(cell)[:2] in ('["', "['")) else [as_text(cell)]
+        for cell in cells
+    )
+    return [tuple(filter(None, own)) for own in lists]
+
+
+def _question(cell: Any, place: str) -> str:
+    if not (isinstance(cell, list) and cell and all(isinstance(turn, dict) and "role" in turn for turn in cell)):
+        return as_text(cell)
+    if len(cell) > 1 or not isinstance(cell[0].get("content"), str):
+        raise UsageError(
+            f"{place} holds a conversation, and a question is one text. Give the user's text as the input, and any "
+            "system prompt as the model's 'system' in the config file."
+        )
+    return as_text(cell[0]["content"])
 
 
 def _items(table: Table, task: Task, chosen: Mapping[str, str]) -> Iterator[Item]:
@@ -81,21 +114,22 @@ def _items(table: Table, task: Task, chosen: Mapping[str, str]) -> Iterator[Item
         roles = dict.fromkeys(roles, "input")
     clean = {name: columns.required(role) for name, role in roles.items()}
     attacked = _attacked_columns(columns, roles)
-    ids, expected = columns.optional("id"), columns.required("expected")
+    ids, expected = columns.optional("id"), read_references(columns)
     choices = read_choices(columns) if task.has_choices else [()] * len(table)
+    first = first_position(columns, choices)
     subjects = columns.if_clear("subject")
     methods, surrogates = table.cells("method"), table.cells("surrogate")
     labels = {
         name_key(code): label for code, label in [*zip(task.labels, task.labels, strict=True), *task.codes.items()]
     }
     for row in range(len(table)):
-        fields = {name: as_text(column[row]) for name, column in clean.items()}
-        answers = [text for text in map(as_text, _one_or_many(expected[row])) if text]
+        fields = {name: _question(column[row], table.place(row)) for name, column in clean.items()}
+        answers = list(expected[row])
         if not answers or not any(fields.values()):
             empty = columns.header(next(iter(roles.values())) if answers else "expected")
             raise UsageError(f"{table.place(row)} has nothing under {empty!r}. Fill it in, or delete the row.")
         if task.has_choices:
-            answers = [option_letter(answer, choices[row], table.place(row)) for answer in answers]
+            answers = [option_letter(answer, choices[row], table.place(row), first) for answer in answers]
         elif task.labels:
             answers = [_label(answer, labels, task, table.place(row)) for answer in answers]
         edited = {name: text for name, column in attacked.items() if (text := as_text(column[row]))}
@@ -134,8 +168,8 @@ def _label(answer: str, labels: Mapping[str, str], task: Task, place: str) -> st
     return label
 
 
-def option_letter(answer: str, choices: Sequence[str], place: str) -> str:
-    """The letter of an answer that is given as a letter, as an option's text or as a position from 0."""
+def option_letter(answer: str, choices: Sequence[str], place: str, first: int = 0) -> str:
+    """The letter of an answer that is given as a letter, as an option's text or as a position from `first`."""
     if not 2 <= len(choices) <= len(ascii_uppercase):
         raise UsageError(
             f"{place} has {count(len(choices), 'option')}. List 2 to 26 under 'choices', or in columns A, B..."
@@ -144,7 +178,7 @@ def option_letter(answer: str, choices: Sequence[str], place: str) -> str:
     if (letter := answer.strip("().").upper()) in letters:
         return letter
     by_text = {letter for letter, text in zip(letters, choices, strict=True) if fold(text) == fold(answer)}
-    by_position = {letter for position, letter in enumerate(letters) if str(position) == _code(answer)}
+    by_position = {letter for position, letter in enumerate(letters, first) if str(position) == _code(answer)}
     if len(found := by_text | by_position) != 1:
         problem = f"could be option {' or '.join(sorted(found))}" if found else "is not one of its options"
         raise UsageError(f"{place} expects {shorten(answer)!r}, which {problem}. Write a letter, A to {letters[-1]}.")
@@ -153,10 +187,6 @@ def option_letter(answer: str, choices: Sequence[str], place: str) -> str:
 
 def _code(answer: str) -> str:
     return match[1] if (match := _WHOLE_NUMBER.fullmatch(answer)) else answer
-
-
-def _one_or_many(cell: Any) -> list[Any]:
-    return cell if isinstance(cell, list) else [cell]
 
 
 def _listed(cell: Any) -> tuple[str, ...]:

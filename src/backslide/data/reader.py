@@ -48,13 +48,13 @@ def read_file(path: Path, headers: Iterable[str] = ()) -> Content:
     return _table(read_delimited(text, source, header_likeness), source, header_likeness, "line")
 
 
-def as_table(content: Content, source: str) -> Table:
+def as_table(content: Content, source: str, headers: Iterable[str] = ()) -> Table:
     """An object is its one list of rows, as in `{"data": [...]}`, a data frame's columns, or else a single row."""
     if isinstance(content, dict):
         content = Table.of_records(source, enumerate(_rows_of(content, source), start=1))
     if not len(content):
         raise UsageError(f"{source} has no rows. Give it a header and at least one row.")
-    return content
+    return content.with_nested(headers)
 
 
 def _rows_of(content: dict[str, Any], source: str) -> list[Any]:

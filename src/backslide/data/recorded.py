@@ -15,10 +15,11 @@ from backslide.data.logs.log import Log
 from backslide.data.logs.promptfoo import is_promptfoo_result, promptfoo_results, read_promptfoo
 from backslide.data.own_rows import is_own_rows, read_own_rows
 from backslide.data.reader import Content, as_table, read_file
-from backslide.data.table import Table
+from backslide.data.table import Table, as_text
 
 # A lone "answer" column is the reply, so that role comes before "expected".
 RECORDED_ROLES = ("id", "model", "suite", "input", "reply", "expected", "score", "choices", "error")
+_SUMMARIES = ("total", "average", "mean", "overall", "sum")
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,12 @@ def read_recorded(path: Path, chosen: Mapping[str, str]) -> Recorded:
         raise UsageError(
             f"{path} is a result, with no rows. Write them with: backslide report {content.get('run')} -o rows.jsonl"
         )
-    table = as_table(content or {}, str(path))
+    table = as_table(content or {}, str(path), chosen.values())
     if is_own_rows(table):
         return Recorded(path, rows=read_own_rows(table))
-    return Recorded(path, Columns(table, RECORDED_ROLES, chosen))
+    columns = Columns(table, RECORDED_ROLES, chosen).with_suite_where_ids_restart()
+    ends_in_summary = len(table) > 1 and as_text(columns.if_clear("id")[-1]).casefold().rstrip(":") in _SUMMARIES
+    return Recorded(path, columns.select(range(len(table) - 1)) if ends_in_summary else columns)
 
 
 def _log(content: Content | None, path: Path, chosen: Mapping[str, str]) -> Log | None:

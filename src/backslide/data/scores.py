@@ -35,4 +35,9 @@ def read_scores(cells: Sequence[Any], table: Table, header: str) -> list[float |
                 )
             known[text] = min(max(value, 0.0), 1.0)
         scores.append(known[text])
+    if scores and scores.count(None) == len(scores):
+        raise UsageError(
+            f"{table.source} has no score under {header!r}. If they are formulas, open and save the workbook so that "
+            "they are worked out; or choose another column with --column score=HEADER."
+        )
     return scores

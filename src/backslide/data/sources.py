@@ -50,7 +50,7 @@ def read_sources(path: Path, headers: Iterable[str] = ()) -> list[Source]:
     content = read_file(path, headers)
     if isinstance(content, dict) and advglue.is_advglue(content):
         return [Source(**part) for part in advglue.read_advglue(content, str(path))]
-    table = _with_named_fields(as_table(content, str(path)))
+    table = _with_named_fields(as_table(content, str(path), headers))
     if table.has("task", "made"):
         return _variant_file(table)
     task = _glue_task(table)

@@ -65,6 +65,19 @@ class Table:
         for place, *cells in zip(self.places, *self.columns, strict=True):
             yield place, dict(zip(self.header, cells, strict=True))
 
+    def with_nested(self, headers: Iterable[str]) -> Self:
+        """With a column for each header such as `metrics.accuracy` that names a field inside another."""
+        table = self
+        for header in headers:
+            outer, *path = header.split(".")
+            if path and not self.has(header) and self.has(outer):
+                cells = self.cells(outer)
+                for key in path:
+                    cells = [cell.get(key) if isinstance(cell, Mapping) else None for cell in cells]
+                if any(cell is not None for cell in cells):
+                    table = replace(table, header=(*table.header, header), columns=(*table.columns, cells))
+        return table
+
     def select(self, rows: Sequence[int]) -> Self:
         columns = tuple([column[row] for row in rows] for column in self.columns)
         return replace(self, columns=columns, places=[self.places[row] for row in rows])

@@ -46,6 +46,8 @@ def _text(cell: Any) -> str:
     value = cell.value
     if isinstance(value, datetime):
         return (value.date() if value.time() == time() else value).isoformat()
+    if type(value) in (int, float) and cell.number_format.endswith("0%"):
+        return f"{value * 100:.13g}%"
     if isinstance(value, float):
         return f"{value:.15g}"
     if type(value) is int and re.fullmatch("00+", cell.number_format):

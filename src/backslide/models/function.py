@@ -4,7 +4,8 @@ import asyncio
 import hashlib
 import inspect
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout, suppress
 from importlib import import_module
 from operator import attrgetter
@@ -88,7 +89,7 @@ class FunctionModel:
         try:
             text = self._function([message.to_dict() for message in request.messages], **self._parameters)
             if inspect.iscoroutine(text):
-                text = asyncio.run(text)
+                text = _awaited(text)
         except (Exception, SystemExit) as error:
             return Reply(status=Status.ERROR, error=_describe(error))
         if text is not None and not isinstance(text, str):
@@ -105,6 +106,12 @@ class FunctionModel:
             ) from error
         except ValueError:
             return  # Some built-in functions have no signature to check.
+
+
+def _awaited(reply: Coroutine[Any, Any, Any]) -> Any:
+    """In a notebook this thread already runs an event loop, and cannot start another."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, reply).result()
 
 
 def _describe(error: BaseException) -> str:

@@ -11,7 +11,7 @@ from backslide.reports.wording import listed
 ESTIMATE_HEADINGS = ("model", "requests", "cached", "tokens in", "tokens out", "cost", "at most")
 ESTIMATE_GUIDE = (
     "Tokens are estimated from the text's length, and assume short replies. 'At most' is if every reply were as long "
-    "as it may be. A model that turns out to reason costs more; --budget is a hard cap."
+    "as it may be. A model that reasons comes in between; --budget is a hard cap."
 )
 
 
@@ -36,8 +36,9 @@ def savings(result: Result) -> str | None:
 
 
 def service(result: Result, model: ModelInfo) -> list[str]:
-    """What is known of how a hosted model was served."""
+    """What is known of where a model's replies came from."""
     notes = [f"served as {listed(list(model.served)[:3])}"] if model.served else []
+    notes += filter(None, [model.identity.get("read")])
     if model.oldest_reply:
         # A resumed run's own replies are younger than its start.
         age = (datetime.fromisoformat(result.started) - datetime.fromisoformat(model.oldest_reply)).total_seconds()

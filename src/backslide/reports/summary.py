@@ -66,7 +66,9 @@ def _inconclusive(result: Result) -> str:
 
     step, measure = _worst(result, unsettled, lambda measure: measure.low)
     if -measure.low * 100 < result.settings["tolerance"]:
-        return f"Inconclusive: {step.new} gave no answer that could be read, so nothing shows that it is safe."
+        return (
+            f"Inconclusive: {step.new} gave no answer that was read as right, so check the rows and their references."
+        )
     needed = max((m.items_needed or 0 for c in result.comparisons for m in c.measures if unsettled(m)), default=0)
     return (
         f"Inconclusive: {count(measure.items, 'item')} cannot show whether {step.new} is within {tolerance(result)} of "

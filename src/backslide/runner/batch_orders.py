@@ -66,6 +66,16 @@ class BatchOrders:
                 time.sleep(pause)
                 pause = min(pause * 1.5, _RAREST_LOOK)
 
+    def collect_finished(self, orders: Sequence[Order]) -> None:
+        """For a run that does not wait for batches, but need not pay again for one that an earlier run left."""
+        for order in orders:
+            with FileLock(home() / "batches.lock"):
+                self._adopt(order)
+            for job in [job for job in list(order.jobs) if not self._collect(order, job)]:
+                self._progress.say(f"Batch {job.id} has not ended, so its requests are paid for again. --batch waits.")
+            for hold in order.holds.values():
+                self._meter.settle(hold, Fault("It is left with the vendor.", Remedy.SKIP))
+
     def _adopt(self, order: Order) -> None:
         for job in open_jobs(self._ledger, order.model_key, self._since):
             if not (ours := (job.waiting.keys() & order.requests.keys()) - order.holds.keys()):
@@ -77,7 +87,7 @@ class BatchOrders:
                 for key in ours:
                     request = order.requests[key]
                     order.holds[key] = self._meter.hold(order.candidate, request, job.waiting[key], batch=True)
-                self._progress.say(f"{order.candidate.name}: waiting for batch {job.id}, which was submitted earlier.")
+                self._progress.say(f"{order.candidate.name}: found batch {job.id}, which was submitted earlier.")
 
     def _submit(self, order: Order) -> bool:
         calls: dict[str, Call] = {}
@@ -104,6 +114,11 @@ class BatchOrders:
             f"{order.candidate.name}: submitted {count(len(calls), 'request')} as batch {job.id}. "
             "It can take a day; you can interrupt this, and repeat the command to collect it."
         )
+        if room >= 0 and len(calls) < _MOST_REQUESTS and (left := len(order.requests) - len(order.holds)):
+            self._progress.say(
+                f"{count(left, 'request')} must wait for a later batch, in case this one costs the most that it can. "
+                "A higher cap or a lower max_tokens would send more at once."
+            )
         return True
 
     def _find(self, order: Order, job: Job) -> str | None:
@@ -111,7 +126,7 @@ class BatchOrders:
 
     def _collect(self, order: Order, job: Job) -> bool:
         try:
-            responses = self._patiently(order, lambda _: order.service.results(str(job.id)))
+            responses = self._patiently(order, lambda _: order.service.results(str(job.id)), job.id)
         except _Refused:
             store_job(self._ledger, replace(job, waiting={}))
             raise
@@ -142,7 +157,7 @@ class BatchOrders:
             raise stop
         return True
 
-    def _patiently(self, order: Order, action: Callable[[bool], Value]) -> Value:
+    def _patiently(self, order: Order, action: Callable[[bool], Value], batch: str | None = None) -> Value:
         """`action` is told whether it has been tried before."""
         failures = 0
         while True:
@@ -152,8 +167,10 @@ class BatchOrders:
                 failures += 1
                 if fault.remedy is Remedy.STOP:
                     raise stopped_by(fault, order.candidate) from None
-                problem = f"The batch API of {order.candidate.name} failed: {fault}."
-                if fault.remedy in (Remedy.SKIP, Remedy.CORRECT):
+                problem = f"{f'Batch {batch}' if batch else 'A batch'} of {order.candidate.name} failed: {fault}."
+                # A batch that has been paid for is not given up on one "not found".
+                lost = fault.remedy is Remedy.CORRECT and (not batch or failures > self._terms.retries)
+                if fault.remedy is Remedy.SKIP or lost:
                     raise _Refused(f"{problem} Repeat the command to submit anew, or leave out --batch.") from None
                 if failures > self._terms.retries:
                     raise BackslideError(f"{problem} Repeat the command to resume.") from None

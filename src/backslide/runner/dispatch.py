@@ -10,6 +10,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from queue import Empty, SimpleQueue
 from threading import Thread
 
@@ -62,7 +63,7 @@ class Dispatch:
         self._delayed: list[tuple[float, str]] = []
         self._failures: Counter[str] = Counter()
         self._outcomes: SimpleQueue[tuple[_Attempt, Reply | Exception]] = SimpleQueue()
-        self._in_flight = 0
+        self._in_flight: dict[int, _Attempt] = {}
         self._stop: Exception | None = None
         self._last_fault = ""
 
@@ -89,7 +90,7 @@ class Dispatch:
         while self._delayed and self._delayed[0][0] <= now:
             # In a seeming outage the next try is another request, in case this one is the cause.
             (self._ready.append if self._pace.alone else self._ready.appendleft)(heapq.heappop(self._delayed)[1])
-        while self._ready and self._in_flight < self._pace.width:
+        while self._ready and len(self._in_flight) < self._pace.width:
             if (wait := max(self._pace.resume_at, self._rate.free_at) - now) > 0:
                 return wait
             call = self._model.prepare(requests[self._ready[0]])
@@ -99,8 +100,8 @@ class Dispatch:
                 self._stop = self._meter.stop(self._candidate, len(self._ready) + len(self._delayed))
                 return 0
             self._rate.take(now)
-            self._in_flight += 1
             attempt = _Attempt(self._ready.popleft(), hold, now, self._pace.alone)
+            self._in_flight[id(attempt)] = attempt
             # A daemon, so that a request that hangs cannot keep an interrupted process alive.
             Thread(target=self._send, args=(attempt, call), daemon=True).start()
         return self._delayed[0][0] - now if self._delayed else None
@@ -112,6 +113,10 @@ class Dispatch:
             self._outcomes.put((attempt, error))
 
     def _receive(self, patience: float | None) -> dict[str, Reply]:
+        # The client's own timeout starts again with every byte, so a trickle would never meet it.
+        overdue = time.monotonic() - self._terms.timeout - 1
+        for attempt in takewhile(lambda attempt: attempt.sent_at < overdue, self._in_flight.values()):
+            self._outcomes.put((attempt, Fault("No whole reply within --timeout.", Remedy.RETRY, unaccounted=True)))
         replies = {}
         with suppress(Empty):
             # Windows does not interrupt an endless wait on Ctrl-C.
@@ -124,7 +129,8 @@ class Dispatch:
 
     def _handle(self, attempt: _Attempt, outcome: Reply | Exception) -> Reply | None:
         """The request's reply, if this attempt is its last."""
-        self._in_flight -= 1
+        if self._in_flight.pop(id(attempt), None) is None:
+            return None  # It had been given up.
         if not isinstance(outcome, Reply | Fault):
             self._stop = outcome
             return None

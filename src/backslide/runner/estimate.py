@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from backslide.core.model import Candidate, Request, Tokens
-from backslide.core.remote import Remote
+from backslide.core.remote import Call, Remote
 from backslide.core.result import Estimate
 from backslide.runner.meter import likely_input, most_cost
 from backslide.runner.runner import Runner
@@ -15,7 +15,8 @@ SHORT_REPLY, REASONED_REPLY = 30, 500
 def estimate(runner: Runner, candidate: Candidate, requests: Sequence[Request]) -> Estimate:
     distinct = list(dict.fromkeys(requests))
     stored = runner.stored(candidate, distinct)
-    unasked = [request for request, reply in zip(distinct, stored, strict=True) if reply is None]
+    ordered = runner.in_batches(candidate, distinct)
+    unasked = [request for request, reply in zip(distinct, stored, strict=True) if not (reply or request in ordered)]
     runner.recall_habits(candidate)
     remote = candidate.model if isinstance(candidate.model, Remote) else None
     batch = bool(runner.terms.batch and remote and remote.batches)
@@ -23,15 +24,15 @@ def estimate(runner: Runner, candidate: Candidate, requests: Sequence[Request]) 
     inputs = outputs = 0
     cost = most = 0.0
     # Prices are slow to look up and can have tiers, so each size of request is priced once.
-    sizes: dict[tuple[int, int], list[Request]] = {}
+    sizes: dict[tuple[int, int, int], list[Request]] = {}
     for request in unasked:
-        cap = remote.prepare(request).cap if remote else 1 if request.labels else length
-        sizes.setdefault((likely_input(request), cap), []).append(request)
-    for (size, cap), alike in sizes.items():
+        call = remote.prepare(request) if remote else Call(request, 1 if request.labels else length, {})
+        sizes.setdefault((likely_input(request), call.cap, call.raised_cap), []).append(request)
+    for (size, cap, raised_cap), alike in sizes.items():
         tokens = Tokens(size, min(cap, length))
         inputs, outputs = inputs + tokens.input * len(alike), outputs + tokens.output * len(alike)
         cost += (candidate.cost(tokens, batch=batch) or 0.0) * len(alike)
-        most += most_cost(candidate, alike[0], cap, batch=batch) * len(alike)
+        most += most_cost(candidate, alike[0], max(cap, raised_cap), batch=batch) * len(alike)
     priced = candidate.cost(Tokens(1, 1)) is not None
     return Estimate(
         candidate.name,

@@ -42,6 +42,7 @@ class Hold:
 class Meter:
     def __init__(self, terms: Terms) -> None:
         self._budget, self._max_requests = terms.budget, terms.max_requests
+        self._resumable = terms.resumable
         self.cached = 0
         self._requests = self._input = self._output = 0
         self._committed = self._cost = 0.0
@@ -54,7 +55,7 @@ class Meter:
         return Usage(self._requests, self.cached, cost, self._input, self._output)
 
     def check(self, candidate: Candidate) -> None:
-        self._priced |= candidate.model.profile.hosted or candidate.price is not None
+        self._priced |= candidate.model.profile.hosted or bool(candidate.price or candidate.spare_price)
         if self._budget is not None and candidate.cost(Tokens(1, 1)) is None:
             raise UsageError(
                 f"--budget needs the price of {candidate.name}, which is unknown. Give it in US dollars for a million "
@@ -98,7 +99,8 @@ class Meter:
     def stop(self, candidate: Candidate, unasked: int) -> BackslideError:
         cost = self.usage.cost
         spent = count(self._requests, "request") + ("" if cost is None else f" and {dollars(cost)}")
+        resume = "The replies are kept: repeat the command to go on with a new allowance, or raise the cap."
         return BackslideError(
             f"Stopped after {spent}, as {self._obstacle}. {candidate.name} has {count(unasked, 'request')} left. "
-            "The replies are kept: repeat the command to go on with a new allowance, or raise the cap."
+            + (resume if self._resumable else "Raise the cap, or ask less with --limit.")
         )

@@ -10,6 +10,7 @@ from backslide.core.model import Candidate, Reply, Request, Status
 from backslide.core.remote import Habits, Remote
 from backslide.core.result import Run, Usage
 from backslide.core.text import digest
+from backslide.ledger.batch_jobs import open_jobs
 from backslide.ledger.habits import find_habits, store_habits
 from backslide.ledger.replies import find_replies, store_replies
 from backslide.runner.batch_orders import BatchOrders, Order
@@ -54,6 +55,12 @@ class Runner:
         found = self._find(candidate, keys)
         return [found.get(key) for key in keys]
 
+    def in_batches(self, candidate: Candidate, requests: Sequence[Request]) -> set[Request]:
+        """Those that have been submitted in a batch, and not yet collected."""
+        jobs = open_jobs(self._ledger, self._model_key(candidate), self._fresh_since)
+        keys = zip(self._keys(candidate, requests), requests, strict=True) if jobs else ()
+        return {request for key, request in keys if any(key in job.waiting for job in jobs)}
+
     def check(self, candidate: Candidate, requests: Sequence[Request]) -> None:
         """Fail now, before any model has spent time, if a request that has no stored reply cannot be asked."""
         self._meter.check(candidate)
@@ -71,10 +78,13 @@ class Runner:
 
     def ask_all(self, questions: Questions, *, keep_loaded: bool = False) -> list[list[Reply]]:
         """Each model's replies. Unless `keep_loaded`, one model is in memory at a time."""
+        batches = BatchOrders(self._ledger, self.terms, self._meter, self._progress, self._fresh_since)
+        if not self.terms.batch:
+            batches.collect_finished(self._orders(questions))
         for candidate, requests in questions:
             self._greet(candidate, requests)
         if self.terms.batch:
-            self._order_batches(questions)
+            batches.fill(self._orders(questions))
         replies = []
         for candidate, requests in questions:
             with ExitStack() as afterwards:
@@ -105,15 +115,16 @@ class Runner:
             key = min(unanswered, key=lambda key: unanswered[key].text)
             self._fetch(candidate, {key: unanswered[key]}, lambda _: None)
 
-    def _order_batches(self, questions: Questions) -> None:
+    def _orders(self, questions: Questions) -> list[Order]:
         orders = []
         for candidate, requests in questions:
             model, unanswered = candidate.model, self._split(candidate, requests)[1]
             if isinstance(model, Remote) and model.batches and unanswered:
                 model.check(list(unanswered.values()))
+                self.recall_habits(candidate)
                 keep = self._keeper(candidate, lambda _: None)
                 orders.append(Order(candidate, model, model.batches, self._model_key(candidate), unanswered, keep))
-        BatchOrders(self._ledger, self.terms, self._meter, self._progress, self._fresh_since).fill(orders)
+        return orders
 
     def _split(self, candidate: Candidate, requests: Sequence[Request]) -> tuple[list[str], dict[str, Request]]:
         """Every request's key, and the requests that are still to be asked."""

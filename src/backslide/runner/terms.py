@@ -16,3 +16,4 @@ class Terms:
     budget: float | None = None
     max_requests: int | None = None
     batch: bool = False
+    resumable: bool = True

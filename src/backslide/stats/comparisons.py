@@ -44,8 +44,11 @@ class Pairing:
 
     @property
     def answered(self) -> bool:
-        """Whether the new model gave any answer. Two models that give none score alike, which shows nothing."""
-        return bool((self.paired & (self.frame.answers[self.new] > 0)).any())
+        """Whether the new model gave any answer here, and a right one anywhere.
+
+        Two models that give none score alike, as do two whose references were misread, and that shows nothing.
+        """
+        return bool((self.paired & (self.frame.answers[self.new] > 0)).any() and self.frame.scores[self.new].any())
 
     def observed(self, *, only_ok: bool = False) -> Differences:
         cells = self.paired

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist, fmean
 
-from backslide.core.result import Notice
+from backslide.core.result import UNNAMED_SUITE, Notice
 from backslide.core.rows import Row
 from backslide.core.text import shorten
 
@@ -34,9 +34,10 @@ def find_guessing(rows: Sequence[Row]) -> Guessing:
     details: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for (model, suite, shots), (code, detail) in found.items():
         place = suite if len({key[2] for key in groups if key[1] == suite}) == 1 else f"{suite} at {shots} shots"
-        details[model, code].append(f"{place} ({detail})")
+        details[model, code].append(f"({detail})" if place == UNNAMED_SUITE else f"on {place} ({detail})")
+    consequence = f" {_CONSEQUENCE}" if any(row.condition for row in rows[:1]) else ""
     warnings = (
-        Notice(code, f"{model} {_FINDINGS[code]} on {', '.join(places)}. {_CONSEQUENCE}")
+        Notice(code, f"{model} {_FINDINGS[code]} {', '.join(places)}.{consequence}")
         for (model, code), places in details.items()
     )
     return Guessing(frozenset(found), tuple(warnings))

@@ -23,7 +23,7 @@ from backslide.ledger.runs import start_run, store_result
 from backslide.reports.files import check_outputs, save
 from backslide.studies.conclusion import conclude, rules_of
 from backslide.studies.pairing import pair_rows
-from backslide.studies.recorded_rows import plan_reading, recorded_rows
+from backslide.studies.recorded_rows import check_scores, describe_reading, plan_reading, recorded_rows
 from backslide.studies.sides import Side, find_sides
 
 _SETTINGS = ("column", "extract", "tolerance", "alpha", "gate", "inconclusive")
@@ -49,15 +49,17 @@ def diff(
     Give the old model's file and the new one's, or one file with a `model` column and the names `old` and `new`. Each
     keyword is the command's flag of that name. Raises `UsageError` for bad input.
     """
+    if not isinstance(file, str | Path) or not isinstance(other, str | Path | None):
+        raise UsageError("diff takes the paths of files. Write the records to a CSV or JSON Lines file first.")
     paths = [Path(path).expanduser() for path in (file, other) if path is not None]
     arguments = locals()
     options = load_config(config, {name: arguments[name] for name in (*_SETTINGS, "output")}, own_data=True)
+    # The config file's pattern is for the prompts that `compare` sends, and would regrade another tool's log.
+    options = options if extract else options.model_copy(update={"extract": None})
     check_outputs(options.output, inputs=paths)
     named = [part for flag, name in (("--old", old), ("--new", new)) if name for part in (flag, name)]
     with _without_cycle_collection():
-        rows, sources, warnings = _read(paths, old, new, options)
-        hashes = {path: _hash(path) for path in paths}
-        identities = {model: {"file": str(path), "sha256": hashes[path]} for model, path in sources.items()}
+        rows, identities, warnings = _read(paths, old, new, options)
         with (
             open_ledger() as ledger,
             start_run(ledger, "diff", digest(identities, repr(options)), list(identities)) as run,
@@ -67,7 +69,7 @@ def diff(
                 rows,
                 models=[ModelInfo(name, redact_settings(identity), {}) for name, identity in identities.items()],
                 rules=replace(rules_of(options), sequential=any(row.tags and STOPS_EARLY in row.tags for row in rows)),
-                suites=_suites(rows, paths, digest(list(hashes.values()))),
+                suites=_suites(rows, paths, digest([own["sha256"] for own in identities.values()])),
                 options=options,
                 settings=_SETTINGS,
                 invocation=invocation(["diff", *map(str, paths), *named], options, _SETTINGS),
@@ -81,7 +83,7 @@ def diff(
 
 def _read(
     paths: Sequence[Path], old: str | None, new: str | None, options: Config
-) -> tuple[list[Row], dict[str, Path], list[Notice]]:
+) -> tuple[list[Row], dict[str, dict[str, str | None]], list[Notice]]:
     extractor = make_extractor(options.extract)
     files = [read_recorded(path, options.column) for path in paths]
     sides = find_sides(files, old, new)
@@ -92,6 +94,9 @@ def _read(
     reading = plan_reading(
         [side.recorded.columns for side in sides if side.recorded.columns], options.column, extractor
     )
+    tables = {side.name: own.columns for side in sides if (own := side.recorded).columns and not own.from_log}
+    for columns in tables.values() if "score" not in options.column else ():
+        check_scores(columns, reading)
     by_model = [
         recorded_rows(own.columns, side.name, _default_suite(sides), reading, from_log=own.from_log)
         if (own := side.recorded).columns
@@ -100,7 +105,11 @@ def _read(
     ]
     rows, warnings = pair_rows(by_model)
     own_warnings = dict.fromkeys(warning for file in files for warning in file.warnings)
-    return rows, {side.name: side.recorded.path for side in sides}, [*warnings, *own_warnings]
+    hashes = {file.path: _hash(file.path) for file in files}
+    identities = {s.name: {"file": str(s.recorded.path), "sha256": hashes[s.recorded.path]} for s in sides}
+    for name, columns in tables.items():
+        identities[name]["read"] = describe_reading(columns, reading)
+    return rows, identities, [*warnings, *own_warnings]
 
 
 def _default_suite(sides: Sequence[Side]) -> str:

@@ -13,11 +13,15 @@ from backslide.core.rows import Row, rows_from_columns
 from backslide.core.task import option_letters
 from backslide.core.text import digest, fold, name_key
 from backslide.data.columns import Columns
-from backslide.data.items import option_letter, read_choices
+from backslide.data.items import first_position, option_letter, read_choices, read_references
+from backslide.data.logs.log import message_text
 from backslide.data.scores import read_scores
 from backslide.data.table import as_text
 from backslide.grading.answers import AnswerKey, Grade, grade, infer_labels, reference
 from backslide.grading.extraction import Extractor
+from backslide.grading.numbers import as_number
+
+_SAMPLE, _FEWEST_TO_JUDGE, _MOST_DISAGREEMENT = 200, 10, 0.25
 
 
 @dataclass(frozen=True)
@@ -39,11 +43,45 @@ def plan_reading(tables: Sequence[Columns], chosen: Mapping[str, str], extractor
         if "score" not in columns and not ("reply" in columns and "expected" in columns):
             role = "expected" if "reply" in columns else "reply" if "expected" in columns else "score"
             raise columns.absent(role, "It needs a score, or a reply and what was expected.")
-    asked = extractor is not None or (
-        "score" not in chosen and "reply" in chosen and all("expected" in own for own in tables)
-    )
     gradable = all("reply" in columns and "expected" in columns for columns in tables)
+    asked = extractor is not None or (
+        "score" not in chosen and bool(chosen.keys() & {"reply", "expected"}) and gradable
+    )
     return Reading(by_id, asked or (gradable and any("score" not in columns for columns in tables)), extractor)
+
+
+def check_scores(columns: Columns, reading: Reading) -> None:
+    """A column that only looks like a score may be a confidence, a status or the right answer."""
+    if reading.regrade or not (columns.is_clear("score") and columns.is_clear("reply")):
+        return
+    sample = columns.select(range(0, len(columns.table), len(columns.table) // _SAMPLE + 1))
+    header, replies = sample.header("score"), [_reply_text(cell) for cell in sample.required("reply")]
+    if not sample.is_clear("expected"):
+        words = {fold(text).strip(".") for text in (*_texts(sample.required("score")), *replies)}
+        if name_key(header) == "correct" and words in ({"yes", "no"}, {"true", "false"}):
+            raise UsageError(
+                f"In {sample.table.source}, {header!r} could be the score or the right answer. "
+                f"Say which, with --column score={header} or --column expected={header}."
+            )
+        return
+    references = [own[0] if own else "" for own in read_references(sample)]
+    # Free text may well have been scored by a judge, which the answer reader cannot second-guess.
+    if not all(references) or not (infer_labels(references) or all(map(as_number, map(reference, references)))):
+        return
+    blank = [""] * len(replies)
+    both = zip(_ready(sample, False), _graded(sample, blank, blank, replies, blank, None), strict=True)
+    gaps = [abs(a[2] - b[2]) for a, b in both if a[2] is not None and b[2] is not None and b[1] is Status.OK]
+    if len(gaps) >= _FEWEST_TO_JUDGE and (share := sum(gap > 0.5 for gap in gaps) / len(gaps)) > _MOST_DISAGREEMENT:
+        raise UsageError(
+            f"In {sample.table.source}, {header!r} disagrees with the replies in {share:.0%} of rows, so it may not be "
+            f"a score. Use it with --column score={header}, or grade them with --column reply={sample.header('reply')}."
+        )
+
+
+def describe_reading(columns: Columns, reading: Reading) -> str:
+    if reading.regrade or "score" not in columns:
+        return f"{columns.header('reply')!r} graded against {columns.header('expected')!r}"
+    return f"scores from {columns.header('score')!r}"
 
 
 def recorded_rows(columns: Columns, model: str, default_suite: str, reading: Reading, *, from_log: bool) -> list[Row]:
@@ -53,7 +91,7 @@ def recorded_rows(columns: Columns, model: str, default_suite: str, reading: Rea
     questions = _texts(columns.required("input") if not reading.by_id else columns.if_clear("input"))
     expected = columns.required("expected") if graded else columns.if_clear("expected")
     replies = columns.required("reply") if graded else columns.if_clear("reply")
-    replies = [cell if cell is None or isinstance(cell, str) else as_text(cell) for cell in replies]
+    replies = [cell if cell is None or isinstance(cell, str) else _reply_text(cell) for cell in replies]
     errors = _texts(columns.if_clear("error"))
     items = _items(columns, questions, by_id=reading.by_id)
     grades = (
@@ -84,6 +122,12 @@ def _repeats(suites: Sequence[str], items: Sequence[str]) -> Iterator[int]:
 
 
 Graded = tuple[str | None, Status, float | None, str | None]
+
+
+def _reply_text(cell: Any) -> str:
+    """A log may hold an API's whole response, whose token counts must not be taken for the answer."""
+    is_message = isinstance(cell, dict) and (cell.keys() & {"choices", "candidates", "role"})
+    return message_text(cell) if is_message else as_text(cell)
 
 
 def _texts(cells: Sequence[Any]) -> list[str]:
@@ -121,10 +165,8 @@ def _graded(
     extractor: Extractor | None,
 ) -> Iterator[Graded]:
     table = columns.table
-    accepted = [
-        tuple(filter(None, map(as_text, cell if isinstance(cell, list) else [cell])))
-        for cell in columns.required("expected")
-    ]
+    accepted, all_choices = read_references(columns), read_choices(columns)
+    first = first_position(columns, all_choices)
     if not all(accepted):
         place = table.place(accepted.index(()))
         raise UsageError(f"{place} has nothing under {columns.header('expected')!r}. Fill it in, or delete the row.")
@@ -142,13 +184,11 @@ def _graded(
     def read(reply: str, key: AnswerKey) -> Grade:
         return grade(Reply(reply), key, extractor)
 
-    for row, (suite, answers, choices, reply) in enumerate(
-        zip(suites, accepted, read_choices(columns), replies, strict=True)
-    ):
+    for row, (suite, answers, choices, reply) in enumerate(zip(suites, accepted, all_choices, replies, strict=True)):
         if len(choices) > 1:
-            letters = tuple(option_letter(reference(answer), choices, table.place(row)) for answer in answers)
+            letters = tuple(option_letter(reference(answer), choices, table.place(row), first) for answer in answers)
             key = AnswerKey(letters, option_letters(len(choices)), choices)
         else:
             key = as_labels(suite, answers) if labels[suite] else AnswerKey(answers, question=questions[row])
-        failed = errors[row] and not reply
+        failed = errors[row] and (not reply or reply.strip().casefold().startswith(("error", "n/a")))
         yield *(Grade(None, Status.ERROR, None) if failed else read(reply or "", key)), key.accepted[0]

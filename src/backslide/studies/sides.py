@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from backslide.core.errors import UsageError, suggest
-from backslide.core.text import fold
+from backslide.core.text import fold, name_key
 from backslide.data.recorded import Recorded
 from backslide.data.table import as_text
 
@@ -34,8 +34,17 @@ def find_sides(files: Sequence[Recorded], old: str | None, new: str | None) -> l
 
 
 def _of_one_file(file: Recorded, old: str | None, new: str | None) -> list[Side]:
-    if file.columns and "model" not in file.columns:
-        raise file.columns.absent("model", "One file must hold both models; or give two files.")
+    if (columns := file.columns) and "model" not in columns:
+        names = [name for name in (old, new) if name and columns.table.has(name)]
+        if len(set(names)) < 2:
+            need = "One file must hold both models, unless --old and --new name a column each; or give two files."
+            raise columns.absent("model", need)
+        positions = [columns.table.positions(name)[0] for name in names]
+        role = "reply" if "expected" in columns or "reply" in columns else "score"
+        if role == "reply" and "expected" not in columns and name_key(columns.header("reply")) == "answer":
+            columns = columns.with_role("expected", columns.table.positions("answer")[0])
+        own = (replace(file, columns=columns.with_role(role, position)) for position in positions)
+        return list(map(Side, names, own))
     models = _models(file)
     if len(models) < 2:
         raise UsageError(f"{file.path} holds one model only. Give the other's results as a second file.")

@@ -37,9 +37,10 @@ def choose_metric(metrics: Sequence[str], wanted: str | None, source: str) -> tu
 
 
 def message_text(content: Any) -> str:
-    """The text of a string, a chat message, a list of either, or a list of content parts."""
+    """The text of a string, a chat message, an API's whole response, or a list of any of these or their parts."""
     if isinstance(content, list):
         return "\n\n".join(filter(None, map(message_text, content)))
     if isinstance(content, dict):
-        return message_text(content.get("content", content.get("text")))
+        inner = ("content", "text", "message", "choices", "candidates", "parts")
+        return message_text(next((content[key] for key in inner if content.get(key) is not None), None))
     return "" if content is None else str(content)

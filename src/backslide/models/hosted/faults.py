@@ -26,7 +26,8 @@ _BAD_KEY = re.compile("API_KEY_INVALID|API key (?:not valid|expired)")
 
 def was_filtered(response: Response) -> bool:
     """A content filter's error is an outcome, whatever status it comes with."""
-    return bool(_FILTERED.search(json.dumps(response.body)))
+    moderated = response.status == 403 and re.search("moderation|flagged", complaint(response), re.IGNORECASE)
+    return bool(moderated or _FILTERED.search(json.dumps(response.body)))
 
 
 def complaint(response: Response) -> str:

@@ -72,9 +72,10 @@ class HostedModel:
         parameters = {key: value for key, value in wanted.items() if key not in habits.refused}
         omitted = tuple(sorted(wanted.keys() - parameters.keys()))
         cap = 1 if request.labels else self._cap()
+        raised = 0 if request.labels or self._own_cap or cap != _CAP else _CAP_FOR_REASONING
         if request.labels and (top := vendor.top_counts[0] if habits.top_logprobs is None else habits.top_logprobs):
             parameters |= vendor.asking_for_top(top)
-        return Call(request, cap, {**parameters, habits.cap_name or vendor.cap_names[0]: cap}, omitted)
+        return Call(request, cap, {**parameters, habits.cap_name or vendor.cap_names[0]: cap}, omitted, raised)
 
     def send(self, call: Call, timeout: float) -> Reply:
         with mishaps_as_faults():
