@@ -12,6 +12,7 @@ setup: .venv/.ready
 	$(PYTHON) -m venv .venv
 	$(BIN)/python $(INSTALL) -c constraints.txt torch
 	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[local,openai,anthropic,google,datasets,dev]'
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 # Other evaluation tools pin their own dependencies, so they get an environment of their own.

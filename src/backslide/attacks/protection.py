@@ -14,7 +14,7 @@ _NUMBERS = frozenset(
 _PLACEHOLDER = r"\{[^{}\s]*\}|<[^<>\s]*>"
 _OPTIONS = r"(?:^[ \t]*\(?[A-Za-z][.)]|(?<!\S)\(?A\)|(?<!\S)A\.(?=.*\sB\.)) .*$"
 _ADDRESS_OR_CODE = r"(?<!\S)\S*(?:\d|://|@|_|n['’]t\b)\S*|`[^`\n]*`"
-_FIELD_NAME = r"^\w+:"
+_FIELD_NAME = r"^\w+:(?!//)"
 _PROTECTED = re.compile(f"{_FIELD_NAME}|{_PLACEHOLDER}|{_OPTIONS}|{_ADDRESS_OR_CODE}", re.MULTILINE)
 
 

@@ -72,12 +72,19 @@ class Row:
 
 ROW_DEFAULTS = {entry.name: entry.default for entry in fields(Row)}
 ROW_FIELDS = tuple(ROW_DEFAULTS)
+_FITS_IN_THE_CPU_CACHE = 500
 
 
 def rows_from_columns(size: int, **columns: Iterable[Any]) -> list[Row]:
     """Fills one field of every row at a time, which is several times faster than making frozen rows one by one."""
-    rows = list(map(object.__new__, repeat(Row, size)))
-    for name, default in ROW_DEFAULTS.items():
-        values = columns[name] if name in columns or default is MISSING else repeat(default)
-        deque(map(getattr(Row, name).__set__, rows, values), maxlen=0)
+    rows: list[Row] = []
+    values = {
+        name: iter(columns[name]) if name in columns or default is MISSING else repeat(default)
+        for name, default in ROW_DEFAULTS.items()
+    }
+    while len(rows) < size:
+        part = list(map(object.__new__, repeat(Row, min(size - len(rows), _FITS_IN_THE_CPU_CACHE))))
+        for name, own in values.items():
+            deque(map(getattr(Row, name).__set__, part, own), maxlen=0)
+        rows += part
     return rows

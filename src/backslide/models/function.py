@@ -1,11 +1,9 @@
 """`python/package.module:function`: a user's own function as a model."""
 
-import asyncio
 import hashlib
 import inspect
 import sys
 from collections.abc import Callable, Coroutine, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout, suppress
 from importlib import import_module
 from operator import attrgetter
@@ -110,6 +108,9 @@ class FunctionModel:
 
 def _awaited(reply: Coroutine[Any, Any, Any]) -> Any:
     """In a notebook this thread already runs an event loop, and cannot start another."""
+    import asyncio  # Slow to import, and seldom needed.
+    from concurrent.futures import ThreadPoolExecutor
+
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(asyncio.run, reply).result()
 

@@ -1,9 +1,9 @@
 """Finds the queries on which two versions score differently."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
-from operator import attrgetter
+from operator import attrgetter, eq
 
 from backslide.core.result import Comparison, Result, Verdict
 from backslide.core.rows import Row
@@ -22,15 +22,14 @@ class Flip:
 
 
 def find_flips(rows: Sequence[Row], step: Comparison) -> Iterator[Flip]:
-    before = {_query(row): row for row in rows if row.model == step.old and row.score is not None}
-    for row in rows:
-        if (
-            row.model == step.new
-            and row.score is not None
-            and (old := before.get(_query(row)))
-            and old.score != row.score
-        ):
-            yield Flip(old, row)
+    olds, news = ([row for row in rows if row.model == model] for model in (step.old, step.new))
+    partners: Iterable[Row | None] = olds
+    # Both models' rows are usually in the same order, which saves indexing a million of them.
+    if len(olds) != len(news) or not all(map(eq, map(_query, olds), map(_query, news))):
+        partners = map(dict(zip(map(_query, olds), olds, strict=True)).get, map(_query, news))
+    for old, new in zip(partners, news, strict=True):
+        if old and old.score != new.score and None not in (old.score, new.score):
+            yield Flip(old, new)
 
 
 def telling_flips(result: Result, number: int) -> list[Flip]:

@@ -12,7 +12,7 @@ _query = attrgetter("suite", "item", "condition", "shots", "variant")
 
 
 def pair_rows(sides: Sequence[Sequence[Row]]) -> tuple[list[Row], list[Notice]]:
-    queries = [{_query(row): row for row in rows} for rows in sides]
+    queries = [dict(zip(map(_query, rows), rows, strict=True)) for rows in sides]
     shared = set(queries[0]).intersection(*queries[1:])
     if not shared:
         first, second = (f"{rows[0].model} has {shorten(rows[0].item)!r} of {rows[0].suite}" for rows in sides[:2])

@@ -115,6 +115,9 @@ def recorded_rows(columns: Columns, model: str, default_suite: str, reading: Rea
 
 
 def _repeats(suites: Sequence[str], items: Sequence[str]) -> Iterator[int]:
+    if len(set(items)) == len(items):
+        yield from repeat(0, len(items))
+        return
     seen: dict[tuple[str, str], int] = {}
     for key in zip(suites, items, strict=True):
         seen[key] = number = seen.get(key, -1) + 1
@@ -131,7 +134,7 @@ def _reply_text(cell: Any) -> str:
 
 
 def _texts(cells: Sequence[Any]) -> list[str]:
-    return list(map(as_text, cells))
+    return [""] * len(cells) if cells.count(None) == len(cells) else list(map(as_text, cells))
 
 
 def _items(columns: Columns, questions: Sequence[str], *, by_id: bool) -> list[str]:

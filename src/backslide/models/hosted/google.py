@@ -1,5 +1,6 @@
 """Gemini's `generateContent`."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -12,8 +13,12 @@ from backslide.models.hosted.vendor import Completion, Vendor
 
 _FILTERS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
 _ENDINGS = dict.fromkeys(_FILTERS, Status.FILTERED) | dict.fromkeys(("MAX_TOKENS", "CONTINUATION"), Status.TRUNCATED)
-# Left on, each of these could make further billed requests.
-_ONE_REQUEST = {"automatic_continuation": False, "automatic_function_calling": {"disable": True}}
+# Left on, the first two could make further billed requests. The SDK's own parsing of a reply is slow.
+_ONE_RAW_REQUEST = {
+    "automatic_continuation": False,
+    "automatic_function_calling": {"disable": True},
+    "should_return_http_response": True,
+}
 
 
 class Google(Vendor):
@@ -48,32 +53,32 @@ class Google(Vendor):
             for message in messages
             if message.role != "system"
         ]
-        system = "\n\n".join(message.content for message in messages if message.role == "system") or None
-        config = {**call.parameters, **_ONE_REQUEST, "system_instruction": system}
+        system = "\n\n".join(message.content for message in messages if message.role == "system")
+        config = {**call.parameters, **_ONE_RAW_REQUEST, **({"system_instruction": system} if system else {})}
         config["http_options"] = {"timeout": round(timeout * 1000)}
         try:
             reply = self._client.models.generate_content(model=self.endpoint.model, contents=turns, config=config)
         except self._status_error as error:
             return Response(error.code, error.details, getattr(error.response, "headers", {}))
-        return Response(200, reply.model_dump(mode="json", exclude_none=True, exclude={"sdk_http_response"}))
+        return Response(200, json.loads(reply.sdk_http_response.body))
 
     def completion(self, body: Any) -> Completion:
-        if not body.keys() & {"candidates", "prompt_feedback", "usage_metadata"}:
+        if not body.keys() & {"candidates", "promptFeedback", "usageMetadata"}:
             raise ValueError("the reply is not in Gemini's form")
-        candidate, usage = (body.get("candidates") or [{}])[0], body.get("usage_metadata", {})
-        parts = candidate.get("content", {}).get("parts", [])
-        blocked = body.get("prompt_feedback", {}).get("block_reason")
-        thought, tokens = usage.get("thoughts_token_count", 0), None
-        if "prompt_token_count" in usage:
-            output = usage.get("candidates_token_count", 0) + thought
-            tokens = Tokens(usage["prompt_token_count"], output, usage.get("cached_content_token_count", 0))
-        first = (candidate.get("logprobs_result", {}).get("top_candidates") or [{}])[0]
+        candidate, usage = (body.get("candidates") or [{}])[0], body.get("usageMetadata") or {}
+        parts = (candidate.get("content") or {}).get("parts") or []
+        blocked = (body.get("promptFeedback") or {}).get("blockReason")
+        thought, tokens = usage.get("thoughtsTokenCount") or 0, None
+        if "promptTokenCount" in usage:
+            output = (usage.get("candidatesTokenCount") or 0) + thought
+            tokens = Tokens(usage["promptTokenCount"], output, usage.get("cachedContentTokenCount") or 0)
+        first = ((candidate.get("logprobsResult") or {}).get("topCandidates") or [{}])[0]
         return Completion(
-            "".join(part.get("text", "") for part in parts if not part.get("thought")),
-            Status.FILTERED if blocked else _ENDINGS.get(candidate.get("finish_reason"), Status.OK),
-            body.get("model_version"),
+            "".join(part.get("text") or "" for part in parts if not part.get("thought")),
+            Status.FILTERED if blocked else _ENDINGS.get(candidate.get("finishReason"), Status.OK),
+            body.get("modelVersion"),
             tokens,
             reasoned=bool(thought),
             # The wire format leaves out a zero, which here is a token that is certain.
-            top=[(entry.get("token", ""), entry.get("log_probability", 0.0)) for entry in first.get("candidates", ())],
+            top=[(entry.get("token", ""), entry.get("logProbability", 0.0)) for entry in first.get("candidates", ())],
         )
