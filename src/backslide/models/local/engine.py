@@ -15,6 +15,7 @@ from backslide.core.secrets import redact
 from backslide.core.text import shorten
 from backslide.models.local.checkpoint import Checkpoint
 from backslide.models.local.generation import Decoding, generate_batch
+from backslide.models.local.gradients import span_means, token_gradients
 from backslide.models.local.padded import length_sorted
 from backslide.models.local.prompts import Prompter
 from backslide.models.local.scorer import Scorer
@@ -65,10 +66,10 @@ class Engine:
                     "use fewer --shots, a lower max_tokens or shorter items."
                 )
 
-    def score(self, requests: Sequence[Request]) -> list[Reply]:
+    def score(self, requests: Sequence[Request], *, keep_prefixes: bool = False) -> list[Reply]:
         prompts = [self._prompter.for_labels(request) for request in requests]
         replies = []
-        all_shares = self._scorer.shares([prompt.query for prompt in prompts])
+        all_shares = self._scorer.shares([prompt.query for prompt in prompts], keep_prefixes=keep_prefixes)
         for request, prompt, shares in zip(requests, prompts, all_shares, strict=True):
             if all(map(math.isfinite, shares)):
                 probabilities = dict(zip(prompt.continuations, shares, strict=True))
@@ -98,6 +99,21 @@ class Engine:
                     opened = "<think>" if texts[index].rstrip().endswith("<think>") else ""
                     replies[index] = Reply(opened + text, Status.OK if ended else Status.TRUNCATED, texts[index])
         return [replies[index] for index in range(len(requests))]
+
+    def gradients(self, request: Request, label: str, spans: Sequence[tuple[int, int]]) -> Any:
+        prompt, content = self._prompter.for_labels(request), request.messages[-1].content
+        # A chat template may trim the message.
+        start = prompt.text.rfind(content.strip()) - (len(content) - len(content.lstrip()))
+        text = prompt.text.encode(errors="replace").decode()
+        offsets = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
+        rows = token_gradients(self._network, prompt.query, request.labels.index(label))
+        return span_means(rows, offsets, [(start + a, start + b) for a, b in spans])
+
+    @torch.no_grad()
+    def embeddings(self, words: Sequence[str]) -> Any:
+        embed, tokens = self._network.get_input_embeddings(), self._prompter.encode([f" {word}" for word in words])
+        means = [embed(torch.tensor(own, device=self._network.device)).float().mean(0) for own in tokens]
+        return torch.stack(means).cpu().numpy()
 
     @cached_property
     def _scorer(self) -> Scorer:
@@ -129,20 +145,27 @@ class Engine:
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
-        logging = transformers.utils.logging
-        verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
         try:
-            yield
+            with quiet_loading():
+                yield
         except Exception as error:  # Loading runs third-party code, which fails in many ways.
             kind = UsageError if isinstance(error, ValueError) or self._checkpoint.fingerprint else BackslideError
             raise kind(
                 f"Cannot load {self._name} ({shorten(redact(str(error)), 200)}). "
                 "Check that it is a complete causal or encoder-decoder model that transformers supports."
             ) from error
-        finally:
-            logging.set_verbosity(verbosity)
-            if bars:
-                logging.enable_progress_bar()
         self._checkpoint.ensure_unchanged()
+
+
+@contextmanager
+def quiet_loading() -> Iterator[None]:
+    logging = transformers.utils.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from functools import cached_property
 from importlib.metadata import PackageNotFoundError, version
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -42,6 +42,7 @@ class LocalModel:
             raise missing_extra(f"'hf/{name}'", "local") from error
         self._name = f"hf/{name}"
         self._chat = settings.chat
+        self._keeps_prefixes = False
         self._sampling = validate(Sampling, settings.parameters, f"the parameters of {self._name}")
         self._checkpoint = find_checkpoint(name, settings.revision)
         self._device = _choose_device(settings.device, torch_version)
@@ -75,9 +76,19 @@ class LocalModel:
         return self._engine.generate(requests)
 
     def score(self, requests: Sequence[Request]) -> list[Reply]:
-        return self._engine.score(requests)
+        return self._engine.score(requests, keep_prefixes=self._keeps_prefixes)
+
+    def keep_prefixes(self) -> None:
+        self._keeps_prefixes = True
+
+    def gradients(self, request: Request, label: str, spans: Sequence[tuple[int, int]]) -> Any:
+        return self._engine.gradients(request, label, spans)
+
+    def embeddings(self, words: Sequence[str]) -> Any:
+        return self._engine.embeddings(words)
 
     def close(self) -> None:
+        self._keeps_prefixes = False
         if self.__dict__.pop("_engine", None) is not None:
             gc.collect()
             if self._device.startswith("cuda"):

@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from backslide.models.local.kv_cache import PathCache
+from backslide.models.local.prefix_store import PrefixStore
 from backslide.models.local.prompts import LabelQuery
 from backslide.models.local.sparse_attention import attending_in_blocks
 from backslide.models.local.trie import Trie, build_trie
@@ -18,7 +19,9 @@ Indices = NDArray[np.int64]
 
 
 @torch.inference_mode()
-def score_packed(network: Any, queries: Sequence[LabelQuery], pass_size: int) -> list[list[float]]:
+def score_packed(
+    network: Any, queries: Sequence[LabelQuery], pass_size: int, store: PrefixStore | None = None
+) -> list[list[float]]:
     """Each label's log-probability, up to a constant for each query."""
     trie = build_trie([query.context + ending[:-1] for query in queries for ending in query.endings])
     # A read is one label token, predicted at one node.
@@ -34,26 +37,57 @@ def score_packed(network: Any, queries: Sequence[LabelQuery], pass_size: int) ->
     vocabulary = np.unique(targets) if max(sizes) == 1 else None
     with _output_rows(network, vocabulary) as narrowed:
         columns = np.searchsorted(np.unique(targets), targets) if narrowed else np.array(targets)
-        values = _read(network, trie, np.array(nodes), columns, pass_size)
-    totals = iter(np.add.reduceat(values, np.cumsum([0, *sizes[:-1]])).tolist())
+        reader = _Reader(network, trie, np.array(nodes), columns)
+        if store and len(trie) <= store.capacity:
+            reader.read_through(store, pass_size)
+        else:
+            reader.read(pass_size)
+    totals = iter(np.add.reduceat(reader.values, np.cumsum([0, *sizes[:-1]])).tolist())
     return [[next(totals) for _ in query.endings] for query in queries]
 
 
-def _read(network: Any, trie: Trie, nodes: Indices, columns: Indices, pass_size: int) -> NDArray[np.float64]:
-    def on_device(array: NDArray[Any]) -> torch.Tensor:
-        return torch.from_numpy(array).to(network.device)
+class _Reader:
+    """Runs a trie through the network, and collects the log-probability of each column at its node."""
 
-    values = np.zeros(len(nodes))
-    cache = PathCache(network)
-    cached = np.zeros(0, dtype=np.int64)
-    for new in np.array_split(np.arange(len(trie)), math.ceil(len(trie) / pass_size)):
+    def __init__(self, network: Any, trie: Trie, nodes: Indices, columns: Indices) -> None:
+        self._network, self._trie, self._nodes, self._columns = network, trie, nodes, columns
+        self.values = np.zeros(len(nodes))
+
+    def read(self, pass_size: int) -> None:
+        trie, cache, cached = self._trie, PathCache(self._network), np.zeros(0, dtype=np.int64)
+        for new in np.array_split(np.arange(len(trie)), math.ceil(len(trie) / pass_size)):
+            keys = self._forward(new, cached, cache)
+            # Only the ancestors of the next node can be attended to again.
+            alive = np.flatnonzero(trie.ends[keys] > new[-1] + 1)
+            cache.keep(self._on_device(alive))
+            cached = keys[alive]
+
+    def read_through(self, store: PrefixStore, pass_size: int) -> None:
+        """Computes only the nodes that the store lacks, and those that are read."""
+        places, known = store.place(self._trie)
+        known[self._nodes] = False
+        wanted, everything = np.flatnonzero(~known), np.arange(len(self._trie))
+        try:
+            for new in np.array_split(wanted, math.ceil(len(wanted) / pass_size)):
+                has_new_below = np.searchsorted(new, everything) < np.searchsorted(new, self._trie.ends)
+                ancestors = np.setdiff1d(everything[has_new_below], new)
+                cache = store.cache_of(places[ancestors])
+                self._forward(new, ancestors, cache)
+                store.write(places[new], cache)
+        except BaseException:
+            store.clear()  # It has places that were never written.
+            raise
+
+    def _forward(self, new: Indices, cached: Indices, cache: PathCache) -> Indices:
+        """Returns the nodes that the cache now holds."""
+        network, trie, on_device = self._network, self._trie, self._on_device
         keys = np.concatenate([cached, new])
         visible = (keys[None, :] <= new[:, None]) & (new[:, None] < trie.ends[keys][None, :])
         mask = torch.zeros(visible.shape, dtype=network.dtype, device=network.device)
         mask.masked_fill_(on_device(~visible), torch.finfo(network.dtype).min)
-        reads = np.flatnonzero((nodes >= new[0]) & (nodes <= new[-1]))
+        reads = np.flatnonzero((self._nodes >= new[0]) & (self._nodes <= new[-1]))
         # The first position is always kept, since not every model accepts an empty selection.
-        kept, line = np.unique(np.append(nodes[reads] - new[0], 0), return_inverse=True)
+        kept, line = np.unique(np.append(np.searchsorted(new, self._nodes[reads]), 0), return_inverse=True)
         with attending_in_blocks(network, visible):
             logits = network(
                 input_ids=on_device(trie.tokens[new])[None],
@@ -62,13 +96,12 @@ def _read(network: Any, trie: Trie, nodes: Indices, columns: Indices, pass_size:
                 logits_to_keep=on_device(kept),
                 **cache.arguments,
             ).logits[0]
-        scores = logits.float().log_softmax(-1)[on_device(line[:-1]), on_device(columns[reads])]
-        values[reads] = scores.cpu().numpy()
-        # Only the ancestors of the next node can be attended to again.
-        alive = np.flatnonzero(trie.ends[keys] > new[-1] + 1)
-        cache.keep(on_device(alive))
-        cached = keys[alive]
-    return values
+        scores = logits.float().log_softmax(-1)[on_device(line[:-1]), on_device(self._columns[reads])]
+        self.values[reads] = scores.cpu().numpy()
+        return keys
+
+    def _on_device(self, array: NDArray[Any]) -> torch.Tensor:
+        return torch.from_numpy(array).to(self._network.device)
 
 
 @contextmanager

@@ -62,7 +62,7 @@ def score_causal(network: Any, queries: Sequence[LabelQuery], budget: int) -> li
 @torch.inference_mode()
 def score_encoder_decoder(network: Any, queries: Sequence[LabelQuery], budget: int) -> list[list[float]]:
     """Each prompt is encoded once, and labels that differ only in their last token are decoded once."""
-    opening = _decoder_opening(network)
+    opening = decoder_opening(network)
     scores: list[list[float]] = [[] for _ in queries]
     for batch in length_sorted([len(query.context) for query in queries], budget):
         inputs = pad([queries[index].context for index in batch], network.device)
@@ -84,7 +84,7 @@ def score_encoder_decoder(network: Any, queries: Sequence[LabelQuery], budget: i
     return scores
 
 
-def _decoder_opening(network: Any) -> Tokens:
+def decoder_opening(network: Any) -> Tokens:
     generation = network.generation_config
     starts = (
         getattr(network.config, "decoder_start_token_id", None),

@@ -11,6 +11,7 @@ from scipy.special import log_softmax
 
 from backslide.models.local.packed import score_packed
 from backslide.models.local.padded import score_causal, score_encoder_decoder
+from backslide.models.local.prefix_store import PrefixStore
 from backslide.models.local.prompts import LabelQuery, Tokens
 
 _PASS_ON_CPU = 560
@@ -28,15 +29,15 @@ class Scorer:
         self._network = network
         self._pass_size = pass_size or (_PASS_ON_CPU if network.device.type == "cpu" else _PASS_ON_GPU)
 
-    def shares(self, queries: Sequence[LabelQuery]) -> list[list[float]]:
+    def shares(self, queries: Sequence[LabelQuery], *, keep_prefixes: bool = False) -> list[list[float]]:
         """Each label's share of the probability among its query's labels, with no length normalisation."""
         short = [index for index, query in enumerate(queries) if query.length <= self.packs_up_to]
         long = [index for index, query in enumerate(queries) if query.length > self.packs_up_to]
         scores: dict[int, list[float]] = {}
         if short:
-            scores.update(
-                zip(short, score_packed(self._network, [queries[i] for i in short], self._pass_size), strict=True)
-            )
+            store = self._store if keep_prefixes else None
+            packed = score_packed(self._network, [queries[i] for i in short], self._pass_size, store)
+            scores.update(zip(short, packed, strict=True))
         if long:
             scores.update(zip(long, self._padded([queries[i] for i in long]), strict=True))
         return [np.exp(log_softmax(scores[index])).tolist() for index in range(len(queries))]
@@ -46,6 +47,10 @@ class Scorer:
         """The longest query that can be packed: 0 for a model that cannot be packed at all."""
         limit = _packing_limit(self._network)
         return limit if limit and self._packing_agrees(limit) else 0
+
+    @cached_property
+    def _store(self) -> PrefixStore:
+        return PrefixStore(self._network)
 
     def _padded(self, queries: Sequence[LabelQuery]) -> list[list[float]]:
         score = score_encoder_decoder if self._network.config.is_encoder_decoder else score_causal
