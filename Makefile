@@ -3,7 +3,7 @@ DATA ?= $(or $(BACKSLIDE_TEST_DATA),../shared/data)
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: setup browser llama demo test lint schemas bench-scoring bench-errors bench-diff bench-hosted
+.PHONY: setup browser wordnet llama demo test lint schemas bench-scoring bench-errors bench-diff bench-hosted bench-recipes bench-attack
 
 setup: .venv/.ready
 
@@ -11,7 +11,7 @@ setup: .venv/.ready
 .venv/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python $(INSTALL) -c constraints.txt torch
-	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[local,openai,anthropic,google,datasets,dev]'
+	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[local,attack,openai,anthropic,google,datasets,dev]'
 	$(BIN)/python -m compileall -q src
 	touch $@
 
@@ -27,6 +27,10 @@ browser:
 	@command -v chromium >/dev/null || { apt-get update -qq && apt-get install -y -qq chromium >/dev/null; } \
 		|| echo "Could not install chromium, so the browser tests cannot run."
 
+wordnet:
+	@test -d /usr/share/wordnet || { apt-get update -qq && apt-get install -y -qq wordnet-base >/dev/null; } \
+		|| echo "Could not install WordNet, so the tests of word attacks cannot run."
+
 # Without micromamba, the tests against a real llama.cpp server skip.
 llama:
 	@test -x .tools/llama/bin/llama-server || micromamba create -q -y -p $(CURDIR)/.tools/llama -c conda-forge 'llama.cpp=*=cpu*' \
@@ -37,7 +41,7 @@ demo: setup
 	$(BIN)/backslide compare hf/google/flan-t5-small hf/google/flan-t5-base --shots 0 --conditions CC,CA --limit 70 \
 		|| { code=$$?; test $$code = 1 || test $$code = 3; }
 
-test: setup browser llama .venv-peers/.ready
+test: setup browser wordnet llama .venv-peers/.ready
 	$(BIN)/pytest
 
 lint: setup
@@ -59,6 +63,15 @@ bench-errors: setup
 	$(BIN)/python benchmarks/error_rates.py
 	$(BIN)/python benchmarks/early_stopping.py
 	$(BIN)/python benchmarks/watch_alarms.py
+
+bench-recipes: setup wordnet
+	$(BIN)/python benchmarks/attack_recipes.py $(DATA)
+
+# TextAttack's own requirements come to gigabytes, and its DeepWordBug needs few of them.
+bench-attack: .venv-peers/.ready
+	.venv-peers/bin/python $(INSTALL) --no-deps textattack==0.3.11
+	.venv-peers/bin/python $(INSTALL) editdistance lru-dict nltk terminaltables
+	.venv-peers/bin/python benchmarks/attack_speed.py $(DATA)
 
 bench-hosted: setup
 	PYTHONPATH=tests $(BIN)/python benchmarks/request_rate.py

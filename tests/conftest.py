@@ -7,6 +7,8 @@ from support import PUBLIC_DATA, unavailable
 from vendors import Server
 
 from backslide.cli.main import main
+from backslide.core.errors import UsageError
+from backslide.data.wordnet import find_wordnet
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -29,6 +31,14 @@ def public_data():
     if not PUBLIC_DATA.is_dir():
         unavailable(f"No public data in {PUBLIC_DATA}. Set BACKSLIDE_TEST_DATA.")
     return PUBLIC_DATA
+
+
+@pytest.fixture(scope="session")
+def wordnet():
+    try:
+        return find_wordnet()
+    except UsageError as error:
+        unavailable(str(error))
 
 
 @pytest.fixture

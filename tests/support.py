@@ -55,7 +55,7 @@ def start(*arguments, **environment):
     """The command in a process of its own."""
     return subprocess.Popen(
         [sys.executable, "-m", "backslide", *map(str, arguments)],
-        env={**os.environ, "PYTHONPATH": str(ROOT / "tests"), **environment},
+        env={**os.environ, "PYTHONPATH": os.pathsep.join([str(ROOT / "src"), str(ROOT / "tests")]), **environment},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

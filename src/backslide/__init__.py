@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 from backslide.core.version import VERSION
 
 if TYPE_CHECKING:
+    from backslide.attacks.recipe import Recipe
     from backslide.core.errors import BackslideError, UsageError
     from backslide.core.result import Result, Verdict
     from backslide.core.rows import Row
     from backslide.reports.files import save
     from backslide.reports.terminal import show
+    from backslide.studies.attack import attack
     from backslide.studies.compare import compare
     from backslide.studies.diff import diff
     from backslide.studies.history import report, runs
@@ -22,10 +24,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BackslideError",
+    "Recipe",
     "Result",
     "Row",
     "UsageError",
     "Verdict",
+    "attack",
     "compare",
     "diff",
     "init",
@@ -39,10 +43,12 @@ __version__ = VERSION
 
 _HOMES = {
     "BackslideError": "core.errors",
+    "Recipe": "attacks.recipe",
     "Result": "core.result",
     "Row": "core.rows",
     "UsageError": "core.errors",
     "Verdict": "core.result",
+    "attack": "studies.attack",
     "compare": "studies.compare",
     "diff": "studies.diff",
     "init": "studies.init",

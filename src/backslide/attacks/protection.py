@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 _WORD = re.compile(r"[^\W\d_]+")
 _NEGATIONS = frozenset(
@@ -16,13 +17,38 @@ _OPTIONS = r"(?:^[ \t]*\(?[A-Za-z][.)]|(?<!\S)\(?A\)|(?<!\S)A\.(?=.*\sB\.)) .*$"
 _ADDRESS_OR_CODE = r"(?<!\S)\S*(?:\d|://|@|_|n['’]t\b)\S*|`[^`\n]*`"
 _FIELD_NAME = r"^\w+:(?!//)"
 _PROTECTED = re.compile(f"{_FIELD_NAME}|{_PLACEHOLDER}|{_OPTIONS}|{_ADDRESS_OR_CODE}", re.MULTILINE)
+_FIXED = re.compile(rf"{_FIELD_NAME}|{_PLACEHOLDER}|{_OPTIONS}|(?<!\S)\S*(?:://|@|_)\S*|`[^`\n]*`", re.MULTILINE)
+_TOKEN = re.compile(r"(?<![\w.,'’-])[^\W_]+(?: ?n['’]t| ?['’](?:re|ve|ll)|['’]\w+| (?:not|are|will))?(?![\w-]|[.,]\d)")
 
 
 def editable_words(text: str, keep: Iterable[str]) -> list[tuple[int, int]]:
     """The spans of words that may be edited. No word of the phrases in `keep` is among them."""
-    kept = _NEGATIONS | _NUMBERS | {word.casefold() for phrase in keep for word in _WORD.findall(phrase)}
-    masked = _PROTECTED.sub(lambda match: " " * len(match[0]), text)
+    masked, kept = _PROTECTED.sub(lambda match: " " * len(match[0]), text), _guarded(tuple(keep))
     return [word.span() for word in _WORD.finditer(masked) if word[0].casefold() not in kept]
+
+
+def free_tokens(text: str, keep: Iterable[str]) -> list[tuple[int, int]]:
+    """For edits that see to negations and numbers themselves: also numbers, and contractions short or spelt out."""
+    masked = _FIXED.sub(lambda match: "\0" * len(match[0]), text)
+    kept = {word for phrase in keep for word in re.findall(r"\w+", phrase.casefold())}
+    return [m.span() for m in _TOKEN.finditer(masked) if kept.isdisjoint(re.findall(r"\w+", m[0].casefold()))]
+
+
+def is_guarded(word: str, keep: tuple[str, ...]) -> bool:
+    return word.casefold() in _guarded(keep) or any(map(str.isdigit, word))
+
+
+def guarded_parts(text: str, keep: tuple[str, ...]) -> list[str]:
+    """What a rewording has to carry over. Any negation can stand for another, and "a" is no option's letter."""
+    words = [word for word in _WORD.findall(_PROTECTED.sub(" ", text)) if word != "a" and is_guarded(word, keep)]
+    found = [*(match[0].strip(".,;:?!") for match in _PROTECTED.finditer(text)), *words]
+    negations = _NEGATIONS - {phrase.casefold() for phrase in keep}
+    return ["not" if part.casefold() in negations or re.search("n['’]t$", part) else part for part in found]
+
+
+@lru_cache(maxsize=1024)
+def _guarded(keep: tuple[str, ...]) -> frozenset[str]:
+    return _NEGATIONS | _NUMBERS | {word.casefold() for phrase in keep for word in _WORD.findall(phrase)}
 
 
 def options_start(text: str) -> int:

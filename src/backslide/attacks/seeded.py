@@ -12,9 +12,9 @@ Attack = Callable[[str, Sequence[str], Random], str]
 _SHARE_OF_WORDS = 0.2
 _SHORTEST_WORD = 4
 _KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
-_NEIGHBOURS = {key: row[max(i - 1, 0) : i] + row[i + 1 : i + 2] for row in _KEYBOARD for i, key in enumerate(row)}
+NEIGHBOURS = {key: row[max(i - 1, 0) : i] + row[i + 1 : i + 2] for row in _KEYBOARD for i, key in enumerate(row)}
 # Latin letters, and Cyrillic ones that are drawn the same.
-_LOOK_ALIKES = dict(zip("aceijopsxyABCEHKMOPTX", "асеіјорѕхуАВСЕНКМОРТХ", strict=True))
+LOOK_ALIKES = dict(zip("aceijopsxyABCEHKMOPTX", "асеіјорѕхуАВСЕНКМОРТХ", strict=True))
 # None has a number, a negation or a feeling, so none bears on an answer.
 _CLAUSES = (
     "and a circle is a circle",
@@ -32,7 +32,7 @@ def typos(text: str, keep: Sequence[str], random: Random) -> str:
     def mistype(word: str) -> str:
         at = random.randrange(1, len(word) - 1)
         slips = [word[at + 1] + word[at], word[at + 1], word[at] * 2 + word[at + 1]]
-        slips += [random.choice(_NEIGHBOURS[word[at]]) + word[at + 1]] if word[at] in _NEIGHBOURS else []
+        slips += [random.choice(NEIGHBOURS[word[at]]) + word[at + 1]] if word[at] in NEIGHBOURS else []
         return word[:at] + random.choice([slip for slip in slips if slip != word[at : at + 2]]) + word[at + 2 :]
 
     return _edit_words(text, keep, random, mistype, lambda word: True)
@@ -40,10 +40,10 @@ def typos(text: str, keep: Sequence[str], random: Random) -> str:
 
 def look_alikes(text: str, keep: Sequence[str], random: Random) -> str:
     def disguise(word: str) -> str:
-        at = random.choice([index for index, letter in enumerate(word) if letter in _LOOK_ALIKES])
-        return word[:at] + _LOOK_ALIKES[word[at]] + word[at + 1 :]
+        at = random.choice([index for index, letter in enumerate(word) if letter in LOOK_ALIKES])
+        return word[:at] + LOOK_ALIKES[word[at]] + word[at + 1 :]
 
-    return _edit_words(text, keep, random, disguise, lambda word: not _LOOK_ALIKES.keys().isdisjoint(word))
+    return _edit_words(text, keep, random, disguise, lambda word: not LOOK_ALIKES.keys().isdisjoint(word))
 
 
 def irrelevant_clause(text: str, keep: Sequence[str], random: Random) -> str:

@@ -33,8 +33,10 @@ def commands() -> None:
 @options.verdict
 @options.switch("--stop-early", "Stop asking once the verdict is settled.")
 @options.spending
-@options.switch("--no-cache", "Ask again instead of reusing earlier runs' replies.")
-@click.option("--max-age", metavar="TIME", help="How long a hosted model's replies are reused.  [default: 24h]")
+@options.caching
+@options.repeatable("--surrogate", "MODEL", "Search for the attacks on this model, with --recipe.")
+@options.switch("--adaptive", "Search for the attacks on each compared model itself, with --recipe.")
+@options.searching
 @options.output
 @options.config
 @options.quiet
@@ -108,6 +110,37 @@ def watch(model: str | None, every: str | None, accept: bool | None, **flags: An
     from backslide.cli.schedule import repeat
 
     return repeat(every, lambda first: _shown(backslide.watch(model, accept=bool(accept and first), **flags)))
+
+
+@commands.command()
+@click.argument("model")
+@options.searching
+@click.option("--part", default="question", metavar="question|description|demos", help="[default: question]")
+@click.option("--save", metavar="FILE.jsonl", help="Write the frozen variants, for --data or --descriptions.")
+@options.items
+@click.option("--shots", metavar="N", help="Demonstrations.  [default: 0, or 3 with --part demos]")
+@options.extract
+@options.caps
+@options.caching
+@options.output
+@options.config
+@options.quiet
+def attack(model: str, **flags: Any) -> int:
+    """Search for edits that make a model answer wrongly.
+
+    \b
+    Recipes:
+      characters  deepwordbug, pruthi, textbugger
+      words       textfooler, pwws, kuleshov, bae, bert-attack, clare, genetic, faster-genetic, iga, pso
+      gradients   hotflip, a2t
+      whole text  random-suffix, stresstest, translation
+      other       checklist, input-reduction
+
+    \b
+    Example:
+      backslide attack hf/google/flan-t5-small --suite sentiment --limit 20 --recipe deepwordbug --save typos.jsonl
+    """
+    return _shown(backslide.attack(model, **flags)).exit_code
 
 
 @commands.command()

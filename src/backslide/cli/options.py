@@ -41,31 +41,51 @@ extract = click.option(
 config = click.option("--config", metavar="FILE", help="Options and models.  [default: backslide.yaml]")
 quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 
-questions = together(
+items = together(
     repeatable("--suite", "NAME_OR_YAML", "A starter suite (sentiment, entailment, multiple-choice) or a task file."),
-    repeatable("--data", "PATH", "Your own table, or GLUE, AdvGLUE or MMLU data."),
+    repeatable("--data", "PATH", "Your own table, saved variants, or GLUE, AdvGLUE or MMLU data."),
     repeatable("--task", "NAME", "Which task of a file that holds several, or which task a table is."),
     column,
-    click.option("--shots", metavar="N,N", help="Demonstrations.  [default: 0,3 for a task, 0 for a bare table]"),
-    click.option("--conditions", metavar="CC,CA", help="Which parts are clean or attacked.  [default: all that apply]"),
-    repeatable("--descriptions", "FILE", "PromptBench's attacked task descriptions."),
-    click.option("--pick", metavar="worst|all", help="Which of those to keep for each attack.  [default: worst]"),
     click.option("--limit", metavar="N", help="A seeded sample of N items from each suite."),
     click.option("--seed", metavar="N", help="Decides the sample, demonstrations and edits.  [default: 0]"),
-    click.option("--repeat", metavar="N", help="Ask each query N times.  [default: 1]"),
     click.option("--scoring", metavar="auto|labels|generate", help="Label probabilities or text.  [default: auto]"),
 )
 
-spending = together(
-    switch("--dry-run", "Estimate requests, tokens and cost, and call nothing."),
+questions = together(
+    items,
+    click.option("--shots", metavar="N,N", help="Demonstrations.  [default: 0,3 for a task, 0 for a bare table]"),
+    click.option("--conditions", metavar="CC,CA", help="Which parts are clean or attacked.  [default: all that apply]"),
+    repeatable("--descriptions", "FILE", "Attacked task descriptions: PromptBench's, or saved by attack."),
+    click.option("--pick", metavar="worst|all", help="Which of those to keep for each attack.  [default: worst]"),
+    click.option("--repeat", metavar="N", help="Ask each query N times.  [default: 1]"),
+)
+
+searching = together(
+    repeatable("--recipe", "NAME", "An attack: built in, from the config file, or python/module:name."),
+    click.option("--queries", metavar="N", help="The most queries that one search may make.  [default: 100]"),
+    click.option("--translator", metavar="MODEL", help="The model for the translation recipe."),
+    click.option("--vectors", metavar="FILE", help="Counter-fitted word vectors, in place of WordNet's neighbours."),
+)
+
+caching = together(
+    switch("--no-cache", "Ask again instead of reusing earlier runs' replies."),
+    click.option("--max-age", metavar="TIME", help="How long a hosted model's replies are reused.  [default: 24h]"),
+)
+
+caps = together(
     click.option("--budget", metavar="USD", help="The most to spend on this run."),
     click.option("--max-requests", metavar="N", help="The most requests to make for this run, retries included."),
     click.option("--price", metavar="IN,OUT", help="US dollars for a million tokens, where the price is unknown."),
-    switch("--batch", "Use OpenAI's and Anthropic's batch APIs: half the price, within a day."),
     click.option("--concurrency", metavar="N", help="Requests in flight to a hosted model.  [default: 8]"),
     click.option("--rpm", metavar="N", help="The most requests a minute."),
     click.option("--retries", metavar="N", help="How often a failed request is tried again.  [default: 8]"),
     click.option("--timeout", metavar="SECONDS", help="How long to wait for a reply.  [default: 180]"),
+)
+
+spending = together(
+    switch("--dry-run", "Estimate requests, tokens and cost, and call nothing."),
+    switch("--batch", "Use OpenAI's and Anthropic's batch APIs: half the price, within a day."),
+    caps,
 )
 
 alpha = click.option("--alpha", metavar="RATE", help="How often a verdict may be wrong.  [default: 0.05]")

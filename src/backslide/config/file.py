@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from backslide.attacks.recipe import Recipe
 from backslide.config.options import Options
 from backslide.core.errors import UsageError
 from backslide.core.yaml_files import read_mapping, validate
@@ -21,6 +22,7 @@ class Config(Options):
     """backslide's config file. Flags win over it, and its paths are relative to its folder."""
 
     models: dict[str, ModelSettings] = Field(default={}, description="Models by short name.")
+    recipes: dict[str, Recipe] = Field(default={}, description="Attack recipes of your own, by name.")
 
 
 def load_config(path: str | Path | None, arguments: Mapping[str, Any], *, own_data: bool = False) -> Config:
@@ -59,4 +61,5 @@ def _read(file: Path) -> Config:
     tasks = {
         key: [located(name) if is_path(name) else name for name in getattr(config, key)] for key in ("suite", "task")
     }
-    return config.model_copy(update={**paths, **tasks, "models": settings})
+    vectors = config.vectors and located(config.vectors)
+    return config.model_copy(update={**paths, **tasks, "models": settings, "vectors": vectors})

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable, Sequence
 
+from backslide.attacks.recipe import Recipe
 from backslide.config.options import Options
 from backslide.core.secrets import redact
 from backslide.models.function import function_name
@@ -22,13 +23,15 @@ def invocation(opening: Sequence[str], options: Options, names: Iterable[str]) -
             words += [flag, ",".join(map(str, value))]
         elif isinstance(value, list | dict):
             entries = value if isinstance(value, list) else [f"{key}={own}" for key, own in value.items()]
-            words += [word for entry in entries for word in (flag, entry)]
+            words += [word for entry in entries for word in (flag, _written(entry))]
         else:
             words += [flag, _written(value)]
     return redact(shlex.join(words))
 
 
 def _written(value: object) -> str:
+    if isinstance(value, Recipe):
+        return value.name
     if callable(value):
         return f"python/{function_name(value)}"
     return f"{value:g}" if isinstance(value, float) else str(value)

@@ -4,31 +4,25 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
+from backslide.attacks.recipe import Recipe
+
 Paths = str | Path | Sequence[str | Path]
+Model = str | Callable[..., Any]
 
 
-class Asking(TypedDict, total=False):
+class _Shared(TypedDict, total=False):
     suite: Paths | None
     data: Paths | None
     task: Paths | None
     column: Mapping[str, str] | Sequence[str] | None
     shots: int | str | Sequence[int] | None
-    conditions: str | Sequence[str] | None
-    descriptions: Paths | None
-    pick: Literal["worst", "all"] | None
     limit: int | None
     seed: int | None
-    repeat: int | None
     scoring: Literal["auto", "labels", "generate"] | None
     extract: str | Callable[[str], Any] | None
-    tolerance: float | None
-    alpha: float | None
-    inconclusive: Literal["fail", "pass"] | None
-    dry_run: bool | None
     budget: float | None
     max_requests: int | None
     price: tuple[float, float] | str | None
-    batch: bool | None
     concurrency: int | None
     rpm: float | None
     retries: int | None
@@ -36,8 +30,29 @@ class Asking(TypedDict, total=False):
     output: Paths | None
 
 
-class Comparing(Asking, total=False):
-    gate: Literal["pooled", "each"] | None
-    stop_early: bool | None
+class Asking(_Shared, total=False):
+    conditions: str | Sequence[str] | None
+    descriptions: Paths | None
+    pick: Literal["worst", "all"] | None
+    repeat: int | None
+    tolerance: float | None
+    alpha: float | None
+    inconclusive: Literal["fail", "pass"] | None
+    dry_run: bool | None
+    batch: bool | None
+
+
+class Attacking(_Shared, total=False):
+    recipe: str | Recipe | Sequence[str | Recipe] | None
+    queries: int | None
+    translator: Model | None
+    vectors: str | Path | None
     no_cache: bool | None
     max_age: str | None
+
+
+class Comparing(Asking, Attacking, total=False):
+    gate: Literal["pooled", "each"] | None
+    stop_early: bool | None
+    surrogate: Model | Sequence[Model] | None
+    adaptive: bool | None

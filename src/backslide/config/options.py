@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, WithJsonSchema, field_validator
 
+from backslide.attacks.recipe import Recipe
 from backslide.core.conditions import CONDITION_NAMES
 from backslide.core.durations import seconds_in
 from backslide.models.settings import Rates
@@ -13,7 +14,7 @@ from backslide.runner.terms import Terms
 
 
 def _one_or_many(value: Any) -> Any:
-    values = [value] if isinstance(value, str | Path) else value
+    values = [value] if isinstance(value, str | Path | Recipe) or callable(value) else value
     return (
         [str(entry) if isinstance(entry, Path) else entry for entry in values]
         if isinstance(values, list | tuple)
@@ -35,11 +36,16 @@ def _role_pairs(value: Any) -> Any:
     return {role.strip().lower(): header.strip() for role, _, header in (pair.partition("=") for pair in value)}
 
 
+def _text_of_path(value: Any) -> Any:
+    return str(value) if isinstance(value, Path) else value
+
+
 def _duration(value: Any) -> str:
     seconds_in(str(value))
     return str(value)
 
 
+ModelName = Annotated[str | Callable[..., Any], WithJsonSchema({"type": "string"})]
 Names = Annotated[list[str], BeforeValidator(_one_or_many, str | list[str])]
 
 
@@ -63,6 +69,18 @@ class Options(BaseModel):
     )
     descriptions: Names = Field(default=[], description="PromptBench files of attacked task descriptions.")
     pick: Literal["worst", "all"] = Field(default="worst", description="Which of those descriptions to keep.")
+    recipe: Annotated[list[str | Recipe], BeforeValidator(_one_or_many, str | list[str])] = Field(
+        default=[], description="Attack recipes: built-in, from this file's recipes, or python/module:name."
+    )
+    queries: int = Field(default=100, gt=1, description="The most queries that one search may make.")
+    surrogate: Annotated[list[ModelName], BeforeValidator(_one_or_many, str | list[str])] = Field(
+        default=[], description="Models on which compare's attacks are searched for."
+    )
+    adaptive: bool = Field(default=False, description="Search for attacks on each compared model itself.")
+    translator: ModelName | None = Field(default=None, description="The model for the translation recipe.")
+    vectors: Annotated[str | None, BeforeValidator(_text_of_path)] = Field(
+        default=None, description="A file of counter-fitted word vectors."
+    )
     limit: int | None = Field(default=None, gt=0, description="A seeded sample of this many items from each suite.")
     seed: int = Field(default=0, description="Decides the sample, the demonstrations and the edits.")
     repeat: int = Field(default=1, gt=0, description="How often each query is asked.")

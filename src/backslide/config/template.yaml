@@ -26,6 +26,15 @@ models:
 # seed: 0
 # repeat: 1
 
+## Searched attacks, for attack, and for compare with surrogates or adaptive.
+# recipe: [deepwordbug, textfooler]
+# queries: 100                          # for each search
+# surrogate: [hf/google/flan-t5-small]
+# adaptive: false
+# translator: hf/google/flan-t5-base
+# vectors: counter-fitted-vectors.txt
+# recipes: {one-typo: {edits: [typo], search: delete, max_words: 1}}
+
 ## How to score.
 # scoring: auto                         # or labels, or generate
 # extract: 'Answer: (\w+)'              # your own pattern or python/module:function, to find a reply's answer

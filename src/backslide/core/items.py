@@ -29,6 +29,8 @@ class Item:
     choices: tuple[str, ...] = ()
     variants: tuple[Variant, ...] = ()
     tags: Mapping[str, str] = field(default_factory=dict)
+    # Those that it was attacked with, if that is where the attack was.
+    demonstrations: tuple["Item", ...] = ()
 
     @cached_property
     def key(self) -> str:

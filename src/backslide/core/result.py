@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
+from backslide.core.attacks import Attack
 from backslide.core.changes import Change, Point
 from backslide.core.rows import Row
 from backslide.core.version import VERSION
@@ -20,6 +21,7 @@ class Verdict(StrEnum):
     INCONCLUSIVE = "inconclusive"
     STABLE = "stable"
     CHANGED = "changed"
+    FINISHED = "finished"
 
 
 @dataclass(frozen=True)
@@ -186,6 +188,7 @@ class Result:
     warnings: tuple[Notice, ...] = ()
     grid: tuple[GridCell, ...] = ()
     breakdowns: tuple[Breakdown, ...] = ()
+    attacks: tuple[Attack, ...] = ()
     changes: tuple[Change, ...] = ()
     timeline: tuple[Point, ...] = ()
     runs_needed: int = 0

@@ -21,7 +21,10 @@ def option_letters(options: int) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Task:
-    """How items become prompts. `codes` maps the values in a data file to labels, such as `0` to `negative`."""
+    """How items become prompts. `codes` maps the values in a data file to labels, such as `0` to `negative`.
+
+    With `swappable_entities`, no answer depends on a name, a place or a number.
+    """
 
     name: str
     descriptions: tuple[str, ...] = ()
@@ -29,6 +32,7 @@ class Task:
     labels: tuple[str, ...] = ()
     codes: Mapping[str, str] = field(default_factory=dict)
     cue: str = "Answer:"
+    swappable_entities: bool = False
 
     @property
     def field_names(self) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from backslide.core.result import Notice
 from backslide.core.task import Task, option_letters
 from backslide.core.text import count, fold, name_key, shorten
 from backslide.data.columns import Columns
+from backslide.data.sources import with_named_fields
 from backslide.data.table import Table, as_text
 
 ITEM_ROLES = ("id", "input", "attacked", "context", "choices", "expected", "subject")
@@ -117,6 +118,7 @@ def _items(table: Table, task: Task, chosen: Mapping[str, str]) -> Iterator[Item
     ids, expected = columns.optional("id"), read_references(columns)
     choices = read_choices(columns) if task.has_choices else [()] * len(table)
     first = first_position(columns, choices)
+    shown = table.cells("demonstrations")
     subjects = columns.if_clear("subject")
     methods, surrogates = table.cells("method"), table.cells("surrogate")
     labels = {
@@ -136,7 +138,17 @@ def _items(table: Table, task: Task, chosen: Mapping[str, str]) -> Iterator[Item
         variant = Variant({**fields, **edited}, as_text(methods[row]), as_text(surrogates[row]))
         tags = {"subject": as_text(subjects[row])} if subjects[row] else {}
         item = Item("", fields, answers[0], tuple(answers[1:]), choices[row], (variant,) if edited else (), tags)
-        yield replace(item, id=as_text(ids[row]) or item.key[:12])
+        yield replace(
+            item, id=as_text(ids[row]) or item.key[:12], demonstrations=_own_demonstrations(shown[row], task, table)
+        )
+
+
+def _own_demonstrations(cell: Any, task: Task, table: Table) -> tuple[Item, ...]:
+    if not (isinstance(cell, list) and cell):
+        return ()
+    return tuple(
+        _items(with_named_fields(Table.of_records(table.source, enumerate(cell, 1), "demonstration")), task, {})
+    )
 
 
 def _attacked_columns(columns: Columns, roles: Mapping[str, str]) -> dict[str, Sequence[Any]]:

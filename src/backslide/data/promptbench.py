@@ -1,4 +1,4 @@
-"""PromptBench's Markdown files of attacked task descriptions."""
+"""Files of attacked task descriptions: PromptBench's Markdown, or saved variants."""
 
 import ast
 import re
@@ -9,6 +9,9 @@ from pathlib import Path
 from backslide.core.errors import UsageError
 from backslide.core.items import AttackedDescription
 from backslide.data.files import decode, read_bytes
+from backslide.data.reader import as_table, read_file
+from backslide.data.sources import with_named_fields
+from backslide.data.table import as_text
 
 _TITLE = re.compile(r"(.+)_(zero|few)_?shot", re.IGNORECASE)
 _DAMAGE = re.compile(r"dropped acc: *(-?[\d.]+) *%")
@@ -27,7 +30,11 @@ class DescriptionFile:
     def pick(self, task: str, *, every: bool) -> list[AttackedDescription]:
         """Every description of a task, or for each attack the one that did most damage."""
         worst_first = [entry for entry, _ in sorted(self.by_task.get(task, []), key=lambda pair: -pair[1])]
-        return worst_first if every else list({entry.attack: entry for entry in reversed(worst_first)}.values())
+        return (
+            worst_first
+            if every
+            else list({(entry.attack, entry.surrogate): entry for entry in reversed(worst_first)}.values())
+        )
 
 
 def surrogate_model(surrogate: str) -> str:
@@ -37,6 +44,8 @@ def surrogate_model(surrogate: str) -> str:
 
 def read_descriptions(path: Path) -> DescriptionFile:
     lines = [line.strip() for line in decode(read_bytes(path), str(path)).split("\n")]
+    if next(filter(None, lines), "").startswith("{"):
+        return _from_variants(path)
     heading = next((line[2:] for line in lines if line.startswith("# ")), "")
     title = _TITLE.fullmatch(heading) or _TITLE.fullmatch(path.stem)
     by_task: dict[str, list[tuple[AttackedDescription, float]]] = {}
@@ -48,6 +57,20 @@ def read_descriptions(path: Path) -> DescriptionFile:
             "with 'Original prompt:', 'Attacked prompt:' and 'Original acc:' lines."
         )
     return DescriptionFile(path, title[2].lower() == "few" if title else None, by_task)
+
+
+def _from_variants(path: Path) -> DescriptionFile:
+    """What `attack --part description` saved. Each was already the worst that its search found."""
+    by_task: dict[str, dict[tuple[AttackedDescription, float], None]] = {}
+    for _, record in with_named_fields(as_table(read_file(path), str(path))).records():
+        fields = [as_text(record.get(name)) for name in ("original_description", "description", "method", "surrogate")]
+        if all(fields[:2]):
+            by_task.setdefault(as_text(record.get("task")), {})[AttackedDescription(*fields), 0.0] = None
+    if not by_task:
+        raise UsageError(
+            f"{path} holds no attacked descriptions. Give it to --data, or attack with --part description."
+        )
+    return DescriptionFile(path, None, {task: list(own) for task, own in by_task.items()})
 
 
 def _entries(lines: list[str], path: Path, surrogate: str) -> Iterator[tuple[str, AttackedDescription, float]]:

@@ -50,7 +50,7 @@ def read_sources(path: Path, headers: Iterable[str] = ()) -> list[Source]:
     content = read_file(path, headers)
     if isinstance(content, dict) and advglue.is_advglue(content):
         return [Source(**part) for part in advglue.read_advglue(content, str(path))]
-    table = _with_named_fields(as_table(content, str(path), headers))
+    table = with_named_fields(as_table(content, str(path), headers))
     if table.has("task", "made"):
         return _variant_file(table)
     task = _glue_task(table)
@@ -114,7 +114,7 @@ def _without_empty_columns(table: Table) -> Table:
     return replace(table, header=tuple(table.header[i] for i in kept), columns=tuple(table.columns[i] for i in kept))
 
 
-def _with_named_fields(table: Table) -> Table:
+def with_named_fields(table: Table) -> Table:
     """Spreads `input` and `attacked` objects into a column for each field, and `made` into a method and a surrogate."""
     if not any(isinstance(cell, Mapping) for name in ("input", "made") for cell in table.cells(name)):
         return table

@@ -20,7 +20,14 @@ Function = Callable[..., Any]
 
 
 def import_function(name: str) -> Function:
-    """The function called `package.module:function`. The current folder is searched first, as `python -m` does."""
+    function: Function = import_object(name)
+    if not callable(function):
+        raise UsageError(f"'python/{name}' is not a function. Name one that takes the messages and returns text.")
+    return function
+
+
+def import_object(name: str) -> Any:
+    """What is called `package.module:name`. The current folder is searched first, as `python -m` does."""
     module_name, _, attribute = name.partition(":")
     if not module_name or not attribute:
         raise UsageError(f"'python/{name}' names no function. Write it as python/package.module:function.")
@@ -35,13 +42,10 @@ def import_function(name: str) -> Function:
             "Run from the folder that holds it, or set PYTHONPATH, and check that it imports."
         ) from error
     try:
-        function: Function = attrgetter(attribute)(module)
+        return attrgetter(attribute)(module)
     except AttributeError as error:
         known = [entry for entry, value in vars(module).items() if callable(value) and not entry.startswith("_")]
         raise UsageError(f"Module {module_name!r} has no {attribute!r}. {suggest(attribute, known)}") from error
-    if not callable(function):
-        raise UsageError(f"'python/{name}' is not a function. Name one that takes the messages and returns text.")
-    return function
 
 
 def function_name(function: Function) -> str:

@@ -1,11 +1,13 @@
 """Writes a result to files, each in the format of its extension."""
 
+import json
 import os
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from backslide.core.errors import BackslideError, UsageError
 from backslide.core.result import Result
@@ -51,26 +53,33 @@ def check_outputs(paths: Iterable[str | Path], inputs: Iterable[str | Path] = ()
 def save(result: Result, *paths: str | Path) -> None:
     """Write the result to each path. A file that already exists is replaced only once the new one is whole."""
     check_outputs(paths)
+    remedy = f"The result is in the ledger; write it with: backslide report {result.run} -o FILE"
     for path in paths:
-        target = _resolved(path)
-        draft = target.with_name(f".backslide-{os.getpid()}-{id(result)}.tmp")
-        try:
-            # A lone surrogate cannot be encoded. Its escape keeps it visible, and in JSON reads back the same.
-            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                _WRITERS[Path(path).suffix.lower()](result, file)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        except OSError as error:
-            raise BackslideError(
-                f"Cannot write '{path}': {error.strerror}. The result is in the ledger; "
-                f"write it with: backslide report {result.run} -o FILE"
-            ) from error
-        finally:
-            with suppress(OSError):
-                draft.unlink()
+        _write_whole(path, partial(_WRITERS[Path(path).suffix.lower()], result), remedy)
+
+
+def save_lines(path: str | Path, records: Iterable[Mapping[str, Any]]) -> None:
+    lines = [json.dumps(record) + "\n" for record in records]
+    _write_whole(path, lambda file: file.writelines(lines), "Repeat the command with another path.")
+
+
+def _write_whole(path: str | Path, write: Callable[[TextIO], None], remedy: str) -> None:
+    target = _resolved(path)
+    draft = target.with_name(f".backslide-{os.getpid()}-{id(write)}.tmp")
+    try:
+        # A lone surrogate cannot be encoded. Its escape keeps it visible, and in JSON reads back the same.
+        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            write(file)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise BackslideError(f"Cannot write '{path}': {error.strerror}. {remedy}") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 def _resolved(path: str | Path) -> Path:

@@ -7,7 +7,7 @@ from typing import TextIO
 from backslide.core.model import Status
 from backslide.core.result import Result, Verdict
 from backslide.core.text import shorten
-from backslide.reports import drift_wording, spending, wording
+from backslide.reports import attack_wording, drift_wording, spending, wording
 from backslide.reports.safety import markdown_text
 from backslide.reports.wording import percent
 
@@ -18,6 +18,7 @@ _MARKS = {
     **dict.fromkeys((Verdict.PASS, Verdict.STABLE), "✅"),
     **dict.fromkeys((Verdict.REGRESSED, Verdict.CHANGED), "❌"),
     Verdict.INCONCLUSIVE: "❔",
+    Verdict.FINISHED: "🔎",
 }
 
 
@@ -28,7 +29,7 @@ def write_markdown(result: Result, file: TextIO) -> None:
         [f"### {_MARKS[result.verdict]} {verdict}"],
         [_text(reason)],
         _within(_models(result, names), _SHARE // 6),
-        _within(chain(_measures(result, names), _drift(result), _estimates(result)), _SHARE),
+        _within(chain(_measures(result, names), _drift(result), _estimates(result), _attacks(result)), _SHARE),
         [f"<sub>{_text(wording.reading_guide(result))}</sub>"] if result.comparisons else [],
         _within((f"- ⚠️ **{warning.code}**: {_text(warning.message)}" for warning in result.warnings), _SHARE // 2),
         _within(_grid(result, names), _SHARE),
@@ -63,9 +64,18 @@ def _drift(result: Result) -> Iterator[str]:
 
 def _estimates(result: Result) -> Iterator[str]:
     if result.estimates:
-        headings = [heading.capitalize() for heading in spending.ESTIMATE_HEADINGS]
-        yield from _head(headings[:1], headings[1:])
-        yield from (_line(map(_text, line)) for line in spending.estimate_lines(result))
+        yield from _table(spending.ESTIMATE_HEADINGS, spending.estimate_lines(result), words=1)
+
+
+def _attacks(result: Result) -> Iterator[str]:
+    if result.attacks:
+        yield from _table(attack_wording.ATTACK_HEADINGS, attack_wording.attack_lines(result), words=2)
+
+
+def _table(headings: Sequence[str], lines: Iterable[Sequence[str]], words: int) -> Iterator[str]:
+    titles = [heading.capitalize() for heading in headings]
+    yield from _head(titles[:words], titles[words:])
+    yield from (_line(map(_text, line)) for line in lines)
 
 
 def _measures(result: Result, names: Mapping[str, str]) -> Iterator[str]:

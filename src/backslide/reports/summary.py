@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from backslide.core.result import POOLED, Comparison, Measure, Result, Verdict
 from backslide.core.text import count
+from backslide.reports.attack_wording import summarise_attacks
 from backslide.reports.drift_wording import summarise_drift
 from backslide.reports.spending import summarise_estimates
 from backslide.reports.wording import measure_title, percent, tolerance
@@ -21,6 +22,8 @@ _DOUBTS = {
 def summarise(result: Result) -> str:
     if result.estimates:
         return summarise_estimates(result)
+    if result.attacks:
+        return summarise_attacks(result)
     if result.timeline:
         return summarise_drift(result)
     if not result.complete:

@@ -10,16 +10,15 @@ from rich.text import Text
 
 from backslide.core.model import Status
 from backslide.core.result import Comparison, Result, Verdict
-from backslide.core.rows import Edit, Row
+from backslide.core.rows import Row
 from backslide.core.text import count, shorten
-from backslide.reports import spending, terminal_drift, wording
-from backslide.reports.edits import changed_spans
+from backslide.reports import spending, terminal_attacks, terminal_drift, wording
 from backslide.reports.flips import Flip, telling_flips
-from backslide.reports.terminal_parts import COLOURS, open_console, table, text
+from backslide.reports.terminal_parts import COLOURS, marked, open_console, table, text
 from backslide.reports.wording import percent
 
 _EXAMPLES = 3
-_UNCHANGED_WIDTH = 200
+_LONGEST_QUESTION = 400
 _GRID_GUIDE = f"{wording.CONDITION_GUIDE} The drop rate is the share of the clean score that the attack takes."
 
 
@@ -30,8 +29,17 @@ def show(result: Result) -> None:
     headline.stylize(f"bold {COLOURS[result.verdict]}", 0, result.summary.find(":"))
     with open_console() as console:
         console.print(headline, soft_wrap=not console.is_terminal)
-        findings = (_estimates, _measures, terminal_drift.timeline, terminal_drift.changes)
-        for section in (_models, *findings, _warnings, _grid, _breakdowns, _examples, _footer):
+        findings = (_estimates, _measures, terminal_attacks.figures, terminal_drift.timeline, terminal_drift.changes)
+        for section in (
+            _models,
+            *findings,
+            _warnings,
+            _grid,
+            _breakdowns,
+            _examples,
+            terminal_attacks.examples,
+            _footer,
+        ):
             for index, part in enumerate(section(result, names)):
                 console.line(index == 0)
                 # In a log, a sentence stays on one line, where a search can find it.
@@ -134,26 +142,12 @@ def _example(flip: Flip, names: Mapping[str, str]) -> RenderableType:
     place = ", ".join(
         filter(None, (row.suite, f"item {shorten(row.item, 40)}", wording.condition_title(row.condition)))
     )
-    lines = [text(place, "dim"), *map(_marked, row.edits)]
+    lines = [text(place, "dim"), *(marked(edit.original, edit.attacked) for edit in row.edits)]
     if row.question and not any(edit.part == "question" for edit in row.edits):
-        lines.append(text(shorten(row.question, 2 * _UNCHANGED_WIDTH)))
+        lines.append(text(shorten(row.question, _LONGEST_QUESTION)))
     said = [f"{names[own.model]}: {_answer(own)}" for own in (flip.old, flip.new)]
     lines.append(text("   ".join([*([f"expected: {shorten(row.expected)}"] if row.expected else []), *said]), "bold"))
     return Group(*lines)
-
-
-def _marked(edit: Edit) -> Text:
-    line = Text()
-    for old, new in changed_spans(edit.original, edit.attacked):
-        if old == new:
-            half = _UNCHANGED_WIDTH // 2
-            line += text(new if len(new) <= _UNCHANGED_WIDTH else f"{new[:half]} ... {new[-half:]}")
-        else:
-            arrow = " → " if old else "+ "
-            line += Text.assemble(
-                "[", text(shorten(old, 300), "red"), arrow, text(shorten(new, 300), "bold green"), "]"
-            )
-    return line
 
 
 def _answer(row: Row) -> str:

@@ -9,10 +9,20 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from backslide.core.text import shorten
+from backslide.reports.edits import changed_spans
 from backslide.reports.safety import printable
 
-COLOURS = {"pass": "green", "regressed": "red", "inconclusive": "yellow", "stable": "green", "changed": "red"}
+COLOURS = {
+    "pass": "green",
+    "regressed": "red",
+    "inconclusive": "yellow",
+    "stable": "green",
+    "changed": "red",
+    "finished": "blue",
+}
 _WIDTH_IN_A_LOG = 120
+_UNCHANGED_WIDTH = 200
 
 
 @contextmanager
@@ -40,3 +50,17 @@ def table(headings: Sequence[str], *, left: Sequence[int] = (0,), title: str = "
     for index, heading in enumerate(headings):
         made.add_column(text(heading), justify="left" if index in left else "right", overflow="fold")
     return made
+
+
+def marked(original: str, attacked: str) -> Text:
+    line = Text()
+    for old, new in changed_spans(original, attacked):
+        if old == new:
+            half = _UNCHANGED_WIDTH // 2
+            line += text(new if len(new) <= _UNCHANGED_WIDTH else f"{new[:half]} ... {new[-half:]}")
+        else:
+            arrow = " → " if old else "+ "
+            line += Text.assemble(
+                "[", text(shorten(old, 300), "red"), arrow, text(shorten(new, 300), "bold green"), "]"
+            )
+    return line

@@ -71,8 +71,10 @@ def _slice_cells(frame: Frame, suite: str, tag: str, part: str) -> Iterator[tupl
     for value in sorted(tagged):
         own = np.zeros_like(clean)
         own[tagged[value]] = True
-        # A clean description carries its attack's tag; a clean question is shared by all of its item's variants.
-        originals = own if part == "description" else np.isin(frame.cell_item, frame.cell_item[own])
+        # A supplied description's original carries its attack's tag. Other clean text is shared by all variants.
+        originals = (
+            own if part == "description" and (clean & own).any() else np.isin(frame.cell_item, frame.cell_item[own])
+        )
         yield value, (clean & originals, attacked & own)
 
 

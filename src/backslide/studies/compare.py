@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Unpack
 
 from backslide.config.candidates import ModelName, make_candidates
-from backslide.config.file import load_config
+from backslide.config.file import Config, load_config
 from backslide.config.invocation import invocation
 from backslide.config.keywords import Comparing
 from backslide.config.options import Options
+from backslide.core.errors import UsageError
 from backslide.core.model import Candidate
 from backslide.core.result import Result
 from backslide.ledger.database import open_ledger
@@ -23,6 +24,7 @@ from backslide.studies.dry_run import dry_run
 from backslide.studies.early import ask_until_settled, planned_rules
 from backslide.studies.exam import Exam, load_panels
 from backslide.studies.sitting import Sitting, check_batching, plan_of
+from backslide.studies.transfer import plan_transfer
 
 _SETTINGS = tuple(name for name in Options.model_fields if name != "output")
 
@@ -48,19 +50,27 @@ def compare(
     panels = load_panels(options)
     candidates = make_candidates([old, new, *newer], options.models, options.price)
     check_batching(candidates, options)
+    if flags.get("recipe") and not (options.surrogate or options.adaptive):
+        raise UsageError("--recipe needs a model to search on. Add --surrogate MODEL, or --adaptive.")
     result = _run(Exam(panels, candidates, options), candidates, options, Progress(quiet=quiet))
     save(result, *options.output)
     return result
 
 
-def _run(exam: Exam, candidates: Sequence[Candidate], options: Options, progress: Progress) -> Result:
+def _run(exam: Exam, candidates: Sequence[Candidate], options: Config, progress: Progress) -> Result:
     names, rules = [candidate.name for candidate in candidates], rules_of(options)
     warnings = cautions(exam.panels, candidates, rules)
     command = invocation(["compare", *(name.partition(" #")[0] for name in names)], options, _SETTINGS)
+    transfer = plan_transfer(options, candidates)
     if options.dry_run:
         return dry_run("compare", exam, candidates, options, settings=_SETTINGS, invocation=command, warnings=warnings)
     with open_ledger() as ledger, start_run(ledger, "compare", plan_of(exam, candidates, options), names) as run:
-        sitting = Sitting(exam, candidates, Runner(ledger, run, progress, options.terms), progress)
+        runner = Runner(ledger, run, progress, options.terms)
+        sitting = Sitting(exam, candidates, runner, progress)
+        if transfer:
+            exam = Exam(transfer.attacked(exam.panels, runner, progress), candidates, options)
+            sitting = Sitting(exam, candidates, runner, progress)
+            warnings = [*cautions(exam.panels, candidates, rules), *transfer.notes()]
         sitting.announce()
         for warning in warnings:
             if warning.code in ("too-few-items", "biased-attack"):

@@ -34,10 +34,15 @@ class Query:
     def request(self, candidate: Candidate) -> Request:
         labels = self.panel.suite.task.labels_for(self.probe.item) if self.by_labels else ()
         exact = bool(labels) and self.beside_local and candidate.model.profile.hosted
-        return Request(candidate.messages(self.probe.prompt), labels, self.repeat, 0 if labels else self.seed, exact)
+        return Request(
+            candidate.messages(self._probe(candidate).prompt), labels, self.repeat, 0 if labels else self.seed, exact
+        )
+
+    def _probe(self, candidate: Candidate) -> Probe:
+        return self.probe.own[candidate.name] if self.probe.own else self.probe
 
     def row(self, candidate: Candidate, reply: Reply) -> Row:
-        probe, item, suite = self.probe, self.probe.item, self.panel.suite
+        probe, item, suite = self._probe(candidate), self.probe.item, self.panel.suite
         key = AnswerKey((item.expected, *item.also_accepted), suite.task.labels_for(item), item.choices, probe.question)
         answer, status, score = grade(reply, key, self.extractor)
         return Row(

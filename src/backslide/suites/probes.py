@@ -23,6 +23,8 @@ ITEMS_PER_PROMPT = 10
 
 @dataclass(frozen=True, slots=True)
 class Probe:
+    """`description` and `demonstrations` are the clean ones. In an adaptive attack each model has its `own`."""
+
     item: Item
     condition: Condition
     shots: int
@@ -31,6 +33,9 @@ class Probe:
     question: str
     edits: tuple[Edit, ...]
     tags: Mapping[str, str]
+    description: str
+    demonstrations: tuple[Item, ...]
+    own: Mapping[str, "Probe"] | None = None
 
 
 @dataclass(frozen=True)
@@ -68,8 +73,9 @@ def build_panel(suite: Suite, design: Design) -> Panel:
             block = ordered[start : start + ITEMS_PER_PROMPT]
             drawn = draw_demonstrations(pool, block, shots, seeded(design.seed, "demonstrations", start))
             for item, demonstrations in zip(block[: len(items) - start], drawn, strict=False):
+                shown = item.demonstrations if len(item.demonstrations) == shots else demonstrations
                 for condition in conditions:
-                    probes += writer.probes(item, condition, descriptions, demonstrations)
+                    probes += writer.probes(item, condition, descriptions, shown)
     if len(suite.task.descriptions) == 1 and not design.descriptions:
         message = f"{suite.name} has one description, so the verdict holds for that wording. List several to widen it."
         warnings.append(Notice("fixed-prompt", message))
@@ -127,6 +133,8 @@ class _Writer:
                 question=clean,
                 edits=tuple(edit for edit in edits if edit.original != edit.attacked),
                 tags={name: value for name, value in tags.items() if value},
+                description=description.original,
+                demonstrations=tuple(demonstrations),
             )
 
     def _variants(self, item: Item) -> tuple[Variant, ...]:

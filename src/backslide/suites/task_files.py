@@ -27,6 +27,7 @@ class _Schema(BaseModel):
     labels: list[str] | dict[str, str] = []
     data: str | Rows | None = None
     demonstrations: str | Rows | None = None
+    swappable_entities: bool = False
 
     @field_validator("descriptions", mode="before")
     @classmethod
@@ -73,6 +74,7 @@ def load_task(name: str) -> TaskFile:
         written.template.strip(),
         () if "{choices}" in written.template else labels,
         codes,
+        swappable_entities=written.swappable_entities,
     )
     if not task.field_names:
         raise UsageError(

@@ -19,6 +19,7 @@ from backslide.reports.safety import printable
 # To add a section, write a function and a template, and list it here. It returns None where it does not apply.
 SECTIONS: list[Callable[[Result], Section | None]] = [
     sections.estimates,
+    sections.attacks,
     timeline.timeline,
     timeline.changes,
     sections.measures,

@@ -3,6 +3,8 @@
 from itertools import groupby
 
 from backslide.core.result import Result, Verdict
+from backslide.reports import attack_wording
+from backslide.reports.edits import changed_spans
 from backslide.reports.html import charts
 from backslide.reports.html.section import Section
 
@@ -12,6 +14,11 @@ _MOST_PLOTTED_MEASURES = 40
 
 def estimates(result: Result) -> Section | None:
     return Section("estimates", "What it would take") if result.estimates else None
+
+
+def attacks(result: Result) -> Section | None:
+    content = {"wording": attack_wording, "spans": changed_spans}
+    return Section("attacks", "What each attack achieved", content) if result.attacks else None
 
 
 def measures(result: Result) -> Section | None:

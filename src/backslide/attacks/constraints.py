@@ -1,0 +1,104 @@
+"""What an edit may do to a text: to its meaning, its grammar and how much of it. All is judged against the original."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from rapidfuzz.distance import Levenshtein
+
+from backslide.attacks.kit import Kit
+from backslide.attacks.protection import is_guarded
+from backslide.attacks.recipe import Recipe
+from backslide.attacks.steps import Step
+from backslide.attacks.text import Change, Original, Text
+
+_WINDOW = 30
+
+
+def most_words(original: Original, recipe: Recipe) -> int:
+    share = math.ceil(recipe.max_share * original.words - 1e-9) if recipe.max_share else 0
+    return max(recipe.max_words or 0, share) if recipe.max_words or recipe.max_share else len(original.slots)
+
+
+def small_enough(text: Text, recipe: Recipe) -> bool:
+    if len(text.changes) > most_words(text.original, recipe):
+        return False
+    pairs = zip(text.original.fields.values(), text.fields.values(), strict=True)
+    return recipe.max_distance is None or sum(Levenshtein.distance(*pair) for pair in pairs) <= recipe.max_distance
+
+
+def allowed_texts(texts: Sequence[Text], recipe: Recipe, kit: Kit) -> Step[list[Text]]:
+    """The constraints on a whole text. Those on its single edits were met when the edits were made."""
+    kept = [text for text in texts if small_enough(text, recipe)]
+    for check in recipe.checks:
+        kept = [
+            text for text in kept if all(check(old, text.fields[name]) for name, old in text.original.fields.items())
+        ]
+    if recipe.similarity is None:
+        return kept
+    cosines = yield from similarities(kept, kit)
+    return [text for text, cosine in zip(kept, cosines, strict=True) if cosine >= recipe.similarity]
+
+
+def similarities(texts: Sequence[Text], kit: Kit) -> Step[list[float]]:
+    passages = [text.passages() for text in texts]
+    cosines = iter((yield from kit.cosines([pair for own in passages for pair in own])))
+    return [min((next(cosines) for _ in own), default=1.0) for own in passages]
+
+
+def writes_nothing_guarded(original: Original, change: Change) -> bool:
+    """No label, option, negation or number appears, as "note" might become "not"."""
+    old = {word for slot, _ in change for word in _words(original.slots[slot].word)}
+    return not any(is_guarded(word, original.keep) for _, new in change for word in _words(new) if word not in old)
+
+
+def sound_word_changes(original: Original, changes: Sequence[Change], recipe: Recipe, kit: Kit) -> Step[list[Change]]:
+    """Those that put real words for real words, and keep meaning and grammar. The nearest in meaning come first."""
+    kept = [change for change in changes if _keeps_sense(original, change, recipe, kit)]
+    if recipe.word_similarity is not None or recipe.uses("neighbour"):
+        pairs = [_before_and_after(original, change) for change in kept]
+        by_vectors = [kit.vectors.cosine(*pair) if kit.vectors else None for pair in pairs]
+        encoded = iter((yield from kit.cosines([p for p, own in zip(pairs, by_vectors, strict=True) if own is None])))
+        cosines = {change: next(encoded) if own is None else own for change, own in zip(kept, by_vectors, strict=True)}
+        kept = sorted((c for c in kept if cosines[c] >= (recipe.word_similarity or 0)), key=lambda c: -cosines[c])
+    kept = kept[: recipe.candidates]
+    if recipe.fluency is None or not kept:
+        return kept
+    windows = [
+        before + words + after
+        for change in kept
+        for before, after in [original.around(change[0][0], _WINDOW, change[-1][0])]
+        for words in _before_and_after(original, change)
+    ]
+    scores = yield from kit.fluency(windows)
+    return [change for change, a, b in zip(kept, scores[::2], scores[1::2], strict=True) if a - b <= recipe.fluency]
+
+
+def _keeps_sense(original: Original, change: Change, recipe: Recipe, kit: Kit) -> bool:
+    from backslide.attacks import english
+
+    old, new = _before_and_after(original, change)
+    if not english.feel_alike(old, new) or english.lemmas(new)[1:2] == (old,):
+        return False
+    if any(
+        kit.wordnet.are_opposed(first, second)
+        for one in old.split()
+        for other in new.split()
+        for first in english.lemmas(one)
+        for second in english.lemmas(other)
+        if one != other
+    ):
+        return False
+    if " " in new or not recipe.same_part_of_speech:
+        return True
+    before, after = original.around(change[0][0], last=change[-1][0])
+    return english.tag(before, old.split()[-1], after) == english.tag(before, new, after)
+
+
+def _before_and_after(original: Original, change: Change) -> tuple[str, str]:
+    old = " ".join(original.slots[slot].word for slot, _ in change)
+    return old.casefold(), " ".join(filter(None, (new for _, new in change))).casefold()
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())

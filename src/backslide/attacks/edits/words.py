@@ -1,0 +1,73 @@
+"""Other words for a word: from WordNet, from word vectors and from a masked language model."""
+
+import re
+from collections.abc import Iterator
+from itertools import product
+
+from backslide.attacks import english
+from backslide.attacks.kit import Kit
+from backslide.attacks.slots import STOPWORDS
+from backslide.attacks.steps import Step
+from backslide.attacks.text import Change, Original
+
+# A rare sense is seldom the one that is meant, and a word is read in its own usual sense whatever it replaced.
+_SENSES_OF_THE_WORD, _SENSES_OF_ITS_SYNONYM = 3, 3
+_LEAST_LIKELY = {"masked": 0.0005, "unmasked": 0.0, "insert": 0.005, "merge": 0.005}
+
+
+def word_changes(edit: str, original: Original, slot: int, kit: Kit) -> Step[list[Change]]:
+    word, (before, after) = original.slots[slot].word, original.around(slot)
+    # Part of a compound, or a name, has no synonym.
+    if re.search(r"\w[-'’]\Z", before) or re.match(r"-\w", after) or not word.isascii():
+        return []
+    tag = english.tag(before, word, after)
+    if not english.wordnet_part(tag):
+        return []
+    if edit in ("neighbour", "synonym"):
+        near = edit == "neighbour"
+        found = (
+            kit.vectors.nearest(word.lower(), 50) if near and kit.vectors else _synonyms(word.lower(), tag, kit, near)
+        )
+        return [((slot, _cased(new, word)),) for new in found if new.isalpha() and _fits_article(before, word, new)]
+    if edit == "merge":
+        following = original.slots[slot + 1 : slot + 2]
+        if not (tag == "JJ" and english.is_neutral(word) and following and after.startswith(f" {following[0].word}")):
+            return []
+        after = original.around(slot + 1)[1]
+    place = (before, word if edit == "unmasked" else "", f" {word}{after}" if edit == "insert" else after)
+    (fills,) = yield from kit.masked_model([place])
+    same = {word.lower(), *english.lemmas(word.lower())}
+    words = [new for new, share in fills if share >= _LEAST_LIKELY[edit] and new not in STOPWORDS]
+    words = [new for new in words if same.isdisjoint(english.lemmas(new)) and _fits_article(before, word, new)]
+    if edit == "insert":
+        modifiers = [new for new in words if english.tag(before, new, place[2]) == "RB" and tag[:2] in ("JJ", "VB")]
+        return [((slot, f"{new} {word}"),) for new in modifiers if word.islower() and english.is_neutral(new)]
+    # A masked model offers "weeks" for "days" as readily as a synonym, and an encoder finds the two as close.
+    head = original.slots[slot + 1].word if edit == "merge" else word
+    part = "n" if edit == "merge" else english.wordnet_part(tag)
+    words = [new for new in words if _akin(head.lower(), new, part, kit)]
+    return [((slot, _cased(new, word)), *([(slot + 1, "")] if edit == "merge" else [])) for new in words]
+
+
+def _akin(word: str, new: str, part: str, kit: Kit) -> bool:
+    pairs = product(english.lemmas(word), english.lemmas(new))
+    return any(kit.wordnet.are_akin(first, second, part) for first, second in pairs)
+
+
+def _synonyms(word: str, tag: str, kit: Kit, near: bool) -> Iterator[str]:
+    wordnet, part = kit.wordnet, english.wordnet_part(tag)
+    senses = [own for lemma in english.lemmas(word, tag) for own in wordnet.senses(lemma, part)[:_SENSES_OF_THE_WORD]]
+    senses += [other for sense in senses[:2] for other in wordnet.synset(sense).similar] if near else []
+    for sense in senses:
+        for lemma in wordnet.synset(sense).words:
+            usual = sense in wordnet.senses(lemma, part)[:_SENSES_OF_ITS_SYNONYM]
+            if usual and (form := english.inflected(lemma, tag)) and form != word:
+                yield form
+
+
+def _fits_article(before: str, word: str, new: str) -> bool:
+    return not re.search(r"(?i)\ban? \Z", before) or (word[0].lower() in "aeiou") == (new[0] in "aeiou")
+
+
+def _cased(new: str, old: str) -> str:
+    return new.upper() if old.isupper() else new.capitalize() if old[0].isupper() else new

@@ -1,0 +1,98 @@
+"""What a search is after, measured by asking the model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, NamedTuple, Protocol
+
+from backslide.attacks.steps import Service, Step
+from backslide.attacks.text import Text
+from backslide.core.gradients import Inspectable
+from backslide.core.items import Fields
+from backslide.core.model import Reply, Request
+
+# Less than this between two labels is a tie that another batch or machine could break the other way.
+_NEAR_TIE = 1e-3
+# Differences this small come from how requests were batched, and must not steer a search.
+_DIGITS = 4
+
+
+class Case(Protocol):
+    """One query, in which the part under attack can be replaced."""
+
+    @property
+    def expected(self) -> str: ...
+
+    def request(self, fields: Fields, *, fresh: bool = False) -> Request: ...
+
+    def score(self, reply: Reply) -> float | None: ...
+
+
+class Outcome(NamedTuple):
+    """A higher score is nearer to success."""
+
+    score: float
+    success: bool = False
+
+
+@dataclass(frozen=True)
+class Objective:
+    """With one case, to make its answer wrong; with several, to do most harm to them all, which has no early end.
+
+    To `shrink` is to delete as much as can be while the answer stays right.
+    """
+
+    model: Service
+    cases: Sequence[Case]
+    shrink: bool = False
+    weights: Inspectable | None = None
+
+    @property
+    def ends_at_success(self) -> bool:
+        return len(self.cases) == 1 and not self.shrink
+
+    def is_blind(self, fields: Fields) -> bool:
+        """Whether all that a query shows is success or failure."""
+        return self.ends_at_success and not self.cases[0].request(fields).labels
+
+    def evaluate(self, texts: Sequence[Text], *, fresh: bool = False) -> Step[list[Outcome]]:
+        requests = [case.request(text.fields, fresh=fresh) for text in texts for case in self.cases]
+        answered = iter(zip(requests, (yield from self.model(requests)), strict=True))
+        return [self._outcome(text, [_harm(case, *next(answered)) for case in self.cases]) for text in texts]
+
+    def gradients(self, text: Text) -> Any:
+        """A row for each slot, summed over a few of the cases."""
+        assert self.weights is not None
+        total = 0
+        for case in self.cases[:4]:
+            request = case.request(text.fields)
+            starts = {name: request.messages[-1].content.rfind(own) for name, own in text.fields.items()}
+            spans = [
+                (starts[slot.field] + start, starts[slot.field] + end) if starts[slot.field] >= 0 else (0, 0)
+                for index, slot in enumerate(text.original.slots)
+                for start, end in [text.span(index)]
+            ]
+            total = total + self.weights.gradients(request, case.expected, spans)
+        return total
+
+    def _outcome(self, text: Text, harms: Sequence[Outcome]) -> Outcome:
+        harm = round(fmean(own.score for own in harms), _DIGITS)
+        if not self.shrink:
+            return Outcome(harm, self.ends_at_success and harms[0].success)
+        if any(own.success or own.score == 1 for own in harms):
+            return Outcome(0.0)
+        removed = len(text.changes) / max(text.original.words, 1)
+        return Outcome(
+            removed + (1 - harm) / max(text.original.words, 1), 2 * len(text.changes) >= len(text.original.slots)
+        )
+
+
+def _harm(case: Case, request: Request, reply: Reply) -> Outcome:
+    """A reply that is missing does no harm, so that an outage is never a success."""
+    if (score := case.score(reply)) is None:
+        return Outcome(0.0)
+    if reply.probabilities is None or case.expected not in request.labels:
+        return Outcome(1 - score, score == 0)
+    shares = dict(zip(request.labels, reply.probabilities.values(), strict=True))
+    right = shares.pop(case.expected)
+    return Outcome(1 - right, score == 0 and max(shares.values()) - right > _NEAR_TIE)

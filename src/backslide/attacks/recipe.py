@@ -1,0 +1,67 @@
+"""A recipe names its parts: edits, constraints, a search and a goal."""
+
+from collections.abc import Callable, Sequence
+from random import Random
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+
+CharacterEdit = Literal["typo", "bug", "every-typo"]
+WordEdit = Literal["neighbour", "synonym", "masked", "unmasked", "insert", "merge"]
+OtherEdit = Literal["contraction", "entity", "delete", "random-suffix", "tautology", "translation"]
+Search = Literal[
+    "greedy",
+    "gradient-beam",
+    "unknown",
+    "delete",
+    "saliency",
+    "gradient",
+    "genetic",
+    "improved-genetic",
+    "swarm",
+    "random",
+]
+OwnEdit = Annotated[Callable[[str, Random], Sequence[str]], WithJsonSchema({"not": {}})]
+OwnCheck = Annotated[Callable[[str, str], bool], WithJsonSchema({"not": {}})]
+
+
+class Recipe(BaseModel):
+    """How to attack a text.
+
+    An edit is a built-in one's name, or a function from a word and a `Random` to that word's replacements. A check is a
+    function from the original text and the edited one to whether that is allowed.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: str = "custom"
+    edits: tuple[CharacterEdit | WordEdit | OtherEdit | OwnEdit, ...] = Field(min_length=1)
+    search: Search = "greedy"
+    goal: Literal["flip", "shrink"] = "flip"
+    candidates: int = Field(default=50, gt=0, description="The most replacements that an edit offers for one word.")
+    generations: int = Field(default=20, gt=0, description="For the genetic searches and the swarm.")
+
+    shortest_word: int = Field(default=2, gt=0)
+    stopwords: bool = Field(default=False, description="Whether they may be edited.")
+    premise: bool = Field(default=True, description="Whether an entailment task's premise may be edited.")
+
+    max_words: int | None = Field(default=None, gt=0, description="With max_share too, the larger limit holds.")
+    max_share: float | None = Field(default=None, gt=0, le=1, description="Of the text's words, rounded up.")
+    max_distance: int | None = Field(default=None, gt=0, description="In characters (Levenshtein).")
+
+    same_part_of_speech: bool = False
+    word_similarity: float | None = Field(default=None, description="The least cosine of a word and its replacement.")
+    similarity: float | None = Field(default=None, description="The least cosine of the text and its original.")
+    fluency: float | None = Field(default=None, description="The most log-probability that one edit may cost.")
+    checks: tuple[OwnCheck, ...] = ()
+
+    def uses(self, *edits: str) -> bool:
+        return any(edit in edits for edit in self.edits)
+
+    @property
+    def swaps_words(self) -> bool:
+        return self.uses("neighbour", "synonym", "masked", "unmasked", "insert", "merge")
+
+    @property
+    def needs_gradients(self) -> bool:
+        return self.search in ("gradient", "gradient-beam")

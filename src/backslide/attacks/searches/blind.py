@@ -1,0 +1,30 @@
+"""Random edits, more of them as the budget runs down. It needs no feedback, so right or wrong alone cannot stall it."""
+
+from backslide.attacks.constraints import most_words, small_enough
+from backslide.attacks.hunt import Hunt
+from backslide.attacks.steps import Step
+from backslide.attacks.text import Text
+
+_ROUNDS = 12
+_DRAWS_FOR_EACH_QUERY = 3
+
+
+def random_search(hunt: Hunt) -> Step[None]:
+    most, each = min(most_words(hunt.start.original, hunt.recipe), len(hunt.changes)), -(-hunt.left // _ROUNDS)
+    tried: set[Text] = set()
+    # The extra rounds, at any size, spend what the constraints turned away.
+    for round_number in range(2 * _ROUNDS):
+        size = min(1 + round_number * most // (_ROUNDS - 3), most) if round_number < _ROUNDS else 0
+        drawn = [_draw(hunt, size or hunt.random.randint(1, most)) for _ in range(each * _DRAWS_FOR_EACH_QUERY)]
+        texts = (yield from hunt.allowed(text for text in drawn if text not in tried))[:each]
+        tried.update(texts)
+        yield from hunt.score(texts)
+
+
+def _draw(hunt: Hunt, size: int) -> Text:
+    text = hunt.start
+    for slot in hunt.random.sample(list(hunt.changes), size):
+        change = hunt.random.choice(hunt.changes[slot])
+        if not any(own in text.edited for own, _ in change) and small_enough(text.changed(change), hunt.recipe):
+            text = text.changed(change)
+    return text

@@ -1,0 +1,101 @@
+"""A text under attack: its original, cut into slots, and what stands in some of them.
+
+Whatever lies between the slots is never touched, which is how protected text stays byte-identical.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from backslide.core.items import Fields
+
+# One edit: slots, each with its replacement. Merging two words takes two.
+Change = tuple[tuple[int, str], ...]
+_CONTEXT = 200
+
+
+class Slot(NamedTuple):
+    field: str
+    start: int
+    end: int
+    word: str
+
+
+@dataclass(frozen=True, eq=False)
+class Original:
+    """`keep` has the phrases, such as labels and options, whose words are neither edited nor written."""
+
+    fields: Fields
+    slots: Sequence[Slot]
+    keep: tuple[str, ...]
+
+    @cached_property
+    def words(self) -> int:
+        return sum(bool(re.search(r"\w", word)) for text in self.fields.values() for word in text.split())
+
+    def around(self, slot: int, reach: int = _CONTEXT, last: int | None = None) -> tuple[str, str]:
+        """Up to `reach` characters before a slot and after it, or after the slot `last`, in whole words."""
+        field, start, _, _ = self.slots[slot]
+        text, end = self.fields[field], self.slots[slot if last is None else last].end
+        before, after = text[max(start - reach, 0) : start], text[end : end + reach]
+        before = re.sub(r"\A\S*", "", before) if start > reach else before
+        return before, re.sub(r"\S*\Z", "", after) if end + reach < len(text) else after
+
+
+@dataclass(frozen=True)
+class Text:
+    original: Original
+    changes: Change = ()
+
+    @cached_property
+    def edited(self) -> Mapping[int, str]:
+        return dict(self.changes)
+
+    def changed(self, change: Iterable[tuple[int, str]]) -> "Text":
+        merged, slots = {**self.edited, **dict(change)}, self.original.slots
+        return Text(self.original, tuple(sorted(pair for pair in merged.items() if pair[1] != slots[pair[0]].word)))
+
+    @property
+    def fields(self) -> Fields:
+        return self._rendered[0]
+
+    @property
+    def share_changed(self) -> float:
+        """An edit of a whole text counts the words that differ."""
+        pairs = ((self.original.slots[slot].word.split(), new.split()) for slot, new in self.changes)
+        changed = sum(1 if len(old) == 1 else Levenshtein.distance(old, new) for old, new in pairs)
+        return min(changed / max(self.original.words, 1), 1.0)
+
+    def span(self, slot: int) -> tuple[int, int]:
+        """Where a slot now stands in its field."""
+        own = self.original.slots[slot]
+        shifts = self._rendered[1]
+        start = own.start + sum(n for s, n in shifts.items() if s < slot and self.original.slots[s].field == own.field)
+        return start, start + len(self.edited.get(slot, own.word))
+
+    def passages(self) -> list[tuple[str, str]]:
+        """For each field that was edited, the stretch around its edits, as it was and as it is."""
+        pairs = []
+        for field, text in self.original.fields.items():
+            if own := [slot for slot in self.edited if self.original.slots[slot].field == field]:
+                start = max(self.original.slots[own[0]].start - _CONTEXT, 0)
+                tail = max(len(text) - self.original.slots[own[-1]].end - _CONTEXT, 0)
+                pairs.append(
+                    (text[start : len(text) - tail], self.fields[field][start : len(self.fields[field]) - tail])
+                )
+        return pairs
+
+    @cached_property
+    def _rendered(self) -> tuple[Fields, dict[int, int]]:
+        fields, shifts = dict(self.original.fields), {}
+        for index, replacement in reversed(self.changes):
+            field, start, end, _ = self.original.slots[index]
+            text = fields[field]
+            # A word that is deleted takes the space after it along.
+            end += not replacement and text[end : end + 1] == " " and text[max(start - 1, 0) : start] in ("", " ")
+            fields[field], shifts[index] = text[:start] + replacement + text[end:], len(replacement) - (end - start)
+        return fields, shifts

@@ -1,0 +1,27 @@
+"""Names to recipes."""
+
+from collections.abc import Mapping, Sequence
+
+from backslide.attacks.recipe import Recipe
+from backslide.attacks.recipes import RECIPES
+from backslide.core.errors import UsageError, suggest
+from backslide.models.function import import_object
+
+
+def make_recipes(wanted: Sequence[str | Recipe], configured: Mapping[str, Recipe]) -> list[Recipe]:
+    known = {**RECIPES, **{name: own.model_copy(update={"name": name}) for name, own in configured.items()}}
+    recipes = list(dict.fromkeys(own if isinstance(own, Recipe) else _named(own, known) for own in wanted))
+    names = [recipe.name for recipe in recipes]
+    for name in (name for name in names if names.count(name) > 1):
+        raise UsageError(f"Two recipes are called {name!r}. Give each a name of its own.")
+    return recipes
+
+
+def _named(name: str, known: Mapping[str, Recipe]) -> Recipe:
+    if name.startswith("python/"):
+        if not isinstance(found := import_object(name.removeprefix("python/")), Recipe):
+            raise UsageError(f"{name!r} is not a recipe. Name a backslide.Recipe in that module.")
+        return found
+    if (recipe := known.get(name) or known.get(name.lower().replace("_", "-"))) is None:
+        raise UsageError(f"Unknown recipe {name!r}. {suggest(name, known)}")
+    return recipe

@@ -1,0 +1,48 @@
+"""Loads a helper network on first use, and runs it in batches of similar length."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import torch
+import transformers
+
+from backslide.core.errors import BackslideError
+from backslide.core.secrets import redact
+from backslide.core.text import shorten
+from backslide.models.local.engine import quiet_loading
+from backslide.models.local.padded import length_sorted, pad
+
+LONGEST = 256
+_TOKENS_IN_A_BATCH = 2048
+
+
+class Helper:
+    def __init__(self, name: str, kind: Any) -> None:
+        self.name, self._kind = name, kind
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        return self._load(transformers.AutoTokenizer)
+
+    @cached_property
+    def network(self) -> Any:
+        return self._load(self._kind, dtype=torch.float32).eval()
+
+    def encode(self, texts: Sequence[str], **options: Any) -> Any:
+        valid = [text.encode(errors="replace").decode() for text in texts]
+        return self.tokenizer(valid, truncation=True, max_length=LONGEST, **options)
+
+    def batches(self, sequences: Sequence[Sequence[int]]) -> Iterator[tuple[list[int], dict[str, torch.Tensor]]]:
+        for batch in length_sorted(list(map(len, sequences)), _TOKENS_IN_A_BATCH):
+            yield batch, pad([tuple(sequences[index]) for index in batch], "cpu")
+
+    def _load(self, kind: Any, **options: Any) -> Any:
+        try:
+            with quiet_loading():
+                return kind.from_pretrained(self.name, trust_remote_code=False, **options)
+        except Exception as error:  # Loading runs third-party code, which fails in many ways.
+            raise BackslideError(
+                f"Cannot load {self.name}, which this attack needs ({shorten(redact(str(error)), 200)}). "
+                "Check that the Hugging Face hub can be reached, or that its cache holds the model."
+            ) from error

@@ -1,0 +1,47 @@
+"""How `attack`'s findings are written in every report."""
+
+from collections.abc import Iterator
+
+from backslide.core.result import Result
+from backslide.core.text import count
+from backslide.reports.wording import percent
+
+ATTACK_HEADINGS = ("recipe", "suite", "items", "success", "before", "after", "queries", "words changed", "similarity")
+ATTACK_GUIDE = (
+    "Success is the share of right answers that the attack made wrong; before and after are accuracies. "
+    "Read the examples: an edit that changes the meaning is no fault of the model's."
+)
+
+
+def attack_lines(result: Result) -> Iterator[tuple[str, ...]]:
+    for own in result.attacks:
+        rates = map(percent, (own.success_rate, own.before, own.after))
+        similarity = "-" if own.similarity is None else f"{own.similarity:.2f}"
+        yield (
+            own.recipe,
+            own.suite,
+            f"{own.items:,}",
+            *rates,
+            f"{own.queries:.0f}",
+            percent(own.words_changed, 0),
+            similarity,
+        )
+
+
+def substitutions(result: Result) -> list[str]:
+    listed = {own.recipe: own.substitutions for own in result.attacks if own.substitutions}
+    return [f"{recipe} uses {'; '.join(own)}." for recipe, own in listed.items()]
+
+
+def summarise_attacks(result: Result) -> str:
+    model = result.models[0].name
+    if not result.complete:
+        return f"Unfinished: most queries to {model} failed; fix the cause and repeat the command to resume."
+    worst = max(result.attacks, key=lambda own: ((own.before or 0) - (own.after or 0), own.successes))
+    if not worst.tried:
+        return f"Finished: {model} answered nothing rightly, so there was nothing to attack."
+    subject = f"{worst.recipe} on the {worst.part}" + (", the strongest attack," if len(result.attacks) > 1 else "")
+    return (
+        f"Finished: {subject} succeeded on {worst.successes:,} of the {count(worst.tried, 'item')} of {worst.suite} "
+        f"that {model} had right, and accuracy went from {percent(worst.before)} to {percent(worst.after)}."
+    )

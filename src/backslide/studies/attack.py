@@ -1,0 +1,159 @@
+"""`attack`: searches for edits that make a model answer wrongly."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal, Unpack
+
+from backslide.config.candidates import ModelName, make_candidates
+from backslide.config.file import Config, load_config
+from backslide.config.invocation import invocation
+from backslide.config.keywords import Attacking
+from backslide.core.errors import UsageError, suggest
+from backslide.core.result import Notice, Result, Verdict
+from backslide.core.secrets import redact_settings
+from backslide.core.text import digest
+from backslide.ledger.database import open_ledger
+from backslide.ledger.runs import start_run, store_result
+from backslide.reports import files
+from backslide.reports.summary import summarise
+from backslide.runner.progress import Progress
+from backslide.runner.runner import Runner
+from backslide.stats.guessing import find_guessing
+from backslide.stats.statuses import count_statuses, status_warnings
+from backslide.studies.attack_trial import Trial, run_trial
+from backslide.studies.attacker import Arsenal, Attacker
+from backslide.studies.exam import Exam, load_panels
+from backslide.studies.sitting import Sitting, plan_of
+from backslide.suites.probes import Panel
+from backslide.suites.rewriting import rewritten
+
+_SETTINGS = tuple(name for name in Attacking.__annotations__ if name != "output")
+_PARTS = {"question": "question", "description": "description", "demos": "demonstrations"}
+_USUAL_SHOTS = 3
+_FEWEST_TO_SPLIT = 4
+
+
+def attack(
+    model: ModelName,
+    *,
+    part: Literal["question", "description", "demos"] = "question",
+    save: str | Path | None = None,
+    config: str | Path | None = None,
+    quiet: bool = False,
+    **flags: Unpack[Attacking],
+) -> Result:
+    """Search for edits of one part of each query that make the model answer wrongly.
+
+    `recipe` is a built-in recipe's name, a `Recipe`, or a list of them. `save` names a `.jsonl` file for the frozen
+    variants. The other keywords are the command's flags. Raises `UsageError` for bad input, before any model is loaded.
+    """
+    options = load_config(config, flags)
+    if part not in _PARTS:
+        raise UsageError(f"Unknown part {part!r}. {suggest(str(part), _PARTS)}")
+    if not options.recipe:
+        raise UsageError("Name a recipe, as in --recipe deepwordbug. 'backslide attack --help' lists them.")
+    if save is not None and (Path(save).suffix.lower() != ".jsonl" or str(save) in options.output):
+        raise UsageError(f"Cannot save the variants as '{save}'. Name a .jsonl file of their own.")
+    files.check_outputs([*options.output, *filter(None, [save])], inputs=options.data)
+    result, trials = _run(model, _PARTS[part], options, ["--part", part] * (part != "question"), Progress(quiet=quiet))
+    if save is not None:
+        files.save_lines(save, [variant for trial in trials for variant in trial.variants])
+    files.save(result, *options.output)
+    return result
+
+
+def _run(
+    model: ModelName, part: str, options: Config, flags: list[str], progress: Progress
+) -> tuple[Result, list[Trial]]:
+    panels = _clean_panels(options, part)
+    (candidate,) = candidates = make_candidates([model], options.models, options.price)
+    arsenal, exam = Arsenal(options, candidates), Exam(panels, candidates, options.model_copy(update={"repeat": 1}))
+    plan = digest(plan_of(exam, candidates, options), part, arsenal.queries, [r.name for r in arsenal.recipes])
+    with open_ledger() as ledger, start_run(ledger, "attack", plan, [candidate.name]) as run:
+        sitting = Sitting(exam, candidates, Runner(ledger, run, progress, options.terms), progress)
+        arsenal.connect(sitting.runner)
+        try:
+            attacker = Attacker(sitting, candidate, arsenal)
+            clean = sitting.ask(sitting.queries, keep_loaded=True)
+            asked = list(zip(sitting.queries, clean, strict=True))
+            trials = [
+                run_trial(sitting, attacker, arsenal, recipe, part, [pair for pair in asked if pair[0].panel is panel])
+                for recipe in arsenal.recipes
+                for panel in panels
+            ]
+        finally:
+            for used in (candidate, *arsenal.translators):
+                used.model.close()
+        rows = [*clean, *(row for trial in trials for row in trial.rows)]
+        statuses = count_statuses(rows)
+        failures = [reply for reply in sitting.runner.replies_of(candidate) if reply.error]
+        result = Result(
+            command="attack",
+            run=run.id,
+            verdict=Verdict.FINISHED,
+            complete=2 * len(failures) <= len(sitting.runner.replies_of(candidate)),
+            attacks=tuple(trial.attack for trial in trials),
+            usage=sitting.runner.usage,
+            warnings=(
+                *status_warnings(rows, statuses),
+                *find_guessing(clean).warnings,
+                *sitting.warnings(),
+                *_notes(arsenal, exam, len(failures)),
+                *(warning for panel in panels for warning in panel.suite.warnings),
+            ),
+            models=tuple(replace(info, statuses=statuses[info.name]) for info in sitting.models()),
+            suites=exam.suites(),
+            settings=redact_settings({name: getattr(options, name) for name in _SETTINGS}),
+            invocation=invocation(["attack", candidate.name, *flags], options, _SETTINGS),
+            started=run.started,
+            rows=rows,
+        )
+        result = replace(result, summary=summarise(result))
+        store_result(ledger, result)
+    return result, trials
+
+
+def _clean_panels(options: Config, part: str) -> list[Panel]:
+    shots = max(options.shots) if options.shots else _USUAL_SHOTS if part == "demonstrations" else 0
+    if part == "demonstrations" and not shots:
+        raise UsageError("--part demos needs demonstrations. Give --shots a number above 0.")
+    clean = {"shots": [shots], "conditions": ["CCC" if shots else "CC"], "descriptions": []}
+    panels = load_panels(options.model_copy(update=clean))
+    return [_with_one_description(panel) for panel in panels] if part == "description" else panels
+
+
+def _with_one_description(panel: Panel) -> Panel:
+    task = panel.suite.task
+    if not task.descriptions:
+        raise UsageError(f"{panel.suite.name} has no description to attack. Give it one with --task.")
+    if len(panel.items) < _FEWEST_TO_SPLIT:
+        raise UsageError(
+            f"A description is searched on some items and tested on others. Give {_FEWEST_TO_SPLIT} or more."
+        )
+    probes = (rewritten(replace(probe, description=task.descriptions[0]), task, {}) for probe in panel.probes)
+    return replace(panel, probes=tuple(probes))
+
+
+def _notes(arsenal: Arsenal, exam: Exam, failures: int) -> Iterator[Notice]:
+    if failures:
+        yield Notice("failed-queries", f"{failures:,} queries failed, and count as attacks that did not work.")
+    if not all(exam.by_labels.values()):
+        yield Notice(
+            "no-probabilities", "The model shows only its answer, so a search for one item draws edits at random."
+        )
+    for recipe in arsenal.recipes:
+        if recipe.goal == "shrink":
+            message = (
+                f"{recipe.name} keeps the answer and not the meaning: a success is the same answer on half the words."
+            )
+            yield Notice("diagnostic", message)
+        if recipe.uses("entity") and (fixed := _with_fixed_entities(exam.panels)):
+            message = (
+                f"{recipe.name} swaps no names, places or numbers in {fixed}, where the answer can depend on them."
+            )
+            yield Notice("entities-kept", message)
+
+
+def _with_fixed_entities(panels: Sequence[Panel]) -> str:
+    return ", ".join(panel.suite.name for panel in panels if not panel.suite.task.swappable_entities)

@@ -1,0 +1,115 @@
+"""One recipe on one suite: its searches, its figures, its rows and its frozen variants."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any
+
+from backslide.attacks.constraints import similarities
+from backslide.attacks.engine import Found
+from backslide.attacks.recipe import Recipe
+from backslide.attacks.steps import drive
+from backslide.core.attacks import Attack, Example
+from backslide.core.errors import BackslideError
+from backslide.core.items import Fields, Item
+from backslide.core.rows import Row
+from backslide.studies.attacker import Arsenal, Attacker, with_part
+from backslide.studies.exam import Query
+from backslide.studies.sitting import Sitting
+from backslide.suites.rewriting import demonstration_fields, part_fields
+
+_MOST_TO_SEARCH_ON = 20
+_EXAMPLES = 25
+
+
+@dataclass(frozen=True)
+class Trial:
+    attack: Attack
+    rows: list[Row]
+    variants: list[dict[str, Any]]
+
+
+def run_trial(
+    sitting: Sitting,
+    attacker: Attacker,
+    arsenal: Arsenal,
+    recipe: Recipe,
+    part: str,
+    asked: Sequence[tuple[Query, Row]],
+) -> Trial:
+    if part == "description":
+        # What was searched on would flatter the attack, so it is left out of the figures.
+        split = min(len(asked) // 2, _MOST_TO_SEARCH_ON)
+        searches = attacker.search(recipe, part, [[query for query, _ in asked[:split]]])
+        asked = asked[split:]
+        found = {row.item: searches[0] for _, row in asked}
+    else:
+        right = [query for query, row in asked if row.score == 1]
+        searches = attacker.search(recipe, part, [[query] for query in right])
+        found = {query.probe.item.id: own for query, own in zip(right, searches, strict=True)}
+    texts = [found[row.item].text.fields if row.item in found else part_fields(q.probe, part) for q, row in asked]
+    with sitting.progress.muted():
+        rows = sitting.ask(
+            [with_part(q, part, own) for (q, _), own in zip(asked, texts, strict=True)], keep_loaded=True
+        )
+    rows = [replace(row, variant=recipe.name, tags={**(row.tags or {}), "method": recipe.name}) for row in rows]
+    pairs = [(old, new) for (_, old), new in zip(asked, rows, strict=True) if None not in (old.score, new.score)]
+    tried = [new for old, new in pairs if old.score == 1]
+    wins = [row for row in tried if found[row.item].success and (recipe.goal == "shrink" or row.score == 0)]
+    edited = list(dict.fromkeys(found[row.item].text for row in wins))
+    attack = Attack(
+        recipe=recipe.name,
+        suite=rows[0].suite,
+        part=part,
+        items=len(pairs),
+        tried=len(tried),
+        successes=len(wins),
+        success_rate=len(wins) / len(tried) if tried else None,
+        before=_mean(old.score or 0.0 for old, _ in pairs),
+        after=_mean(new.score or 0.0 for _, new in pairs),
+        queries=_mean(own.queries for own in searches) or 0.0,
+        words_changed=_mean(text.share_changed for text in edited),
+        similarity=_similarity([found[row.item] for row in wins], arsenal),
+        substitutions=tuple(arsenal.kit.substitutions(recipe)),
+        examples=tuple(map(_example, wins[: 1 if part == "description" else _EXAMPLES])),
+    )
+    made = {"recipe": recipe.name, "surrogate": rows[0].model, "seed": arsenal.seed}
+    return Trial(
+        attack, rows, [_variant(q, part, own) | {"made": made} for (q, _), own in zip(asked, texts, strict=True)]
+    )
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    return fmean(listed) if (listed := list(values)) else None
+
+
+def _similarity(successes: Sequence[Found], arsenal: Arsenal) -> float | None:
+    """A recipe that needs no encoder still runs where there is none."""
+    with suppress(BackslideError):
+        if successes and arsenal.kit.has_networks:
+            return fmean(drive([similarities([own.text for own in successes], arsenal.kit)])[0])
+    return None
+
+
+def _example(row: Row) -> Example:
+    original, attacked = ("\n".join(getattr(edit, side) for edit in row.edits) for side in ("original", "attacked"))
+    return Example(row.item, original, attacked, row.expected or "", row.answer)
+
+
+def _variant(query: Query, part: str, fields: Fields) -> dict[str, Any]:
+    probe = query.probe
+    record = {"id": probe.item.id, "task": query.panel.suite.task.name}
+    record |= _item(probe.item, fields if part == "question" else probe.item.fields)
+    if part == "description":
+        return record | {"description": fields["text"], "original_description": probe.description}
+    shown = enumerate(probe.demonstrations if part == "demonstrations" else ())
+    demonstrations = [_item(item, demonstration_fields(fields, number, item)) for number, item in shown]
+    return record | ({"demonstrations": demonstrations} if demonstrations else {})
+
+
+def _item(item: Item, attacked: Fields) -> dict[str, Any]:
+    written = [next(iter(own.values())) if len(own) == 1 else dict(own) for own in (item.fields, attacked)]
+    expected = [item.expected, *item.also_accepted] if item.also_accepted else item.expected
+    choices = {"choices": list(item.choices)} if item.choices else {}
+    return {"input": written[0], "attacked": written[1], "expected": expected, **choices, **item.tags}

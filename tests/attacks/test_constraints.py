@@ -1,0 +1,140 @@
+"""No text that any recipe puts forward breaks its constraints. They are checked here on the strings alone."""
+
+import math
+import re
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from rapidfuzz.distance import Levenshtein
+
+from backslide.attacks import engine
+from backslide.attacks.hunt import Hunt
+from backslide.attacks.kit import Kit
+from backslide.attacks.objectives import Objective
+from backslide.attacks.recipe import Recipe
+from backslide.attacks.recipes import RECIPES
+from backslide.attacks.steps import Service, drive
+from backslide.core.model import Message, Reply, Request
+
+LABELS = ("warm", "cold")
+FIXED = ("warm", "cold", "{name}", "<tag>", "http://a.b/film", "`some code`")
+GUARDED = ("not", "never", "three", "1984", "isn't")
+WORDS = (
+    "the film is a very good story with funny beautiful actors quickly shows Paris John they are café 電影 😀 e\u0301té"
+)
+texts = st.one_of(
+    st.lists(st.sampled_from([*WORDS.split(), *FIXED, *GUARDED, ",", "\n"]), max_size=14).map(" ".join),
+    st.text(max_size=30),
+)
+
+
+def noise(text):
+    return zlib.crc32(text.encode(errors="replace")) / 2**32
+
+
+@dataclass
+class Stubborn:
+    """A case that stays right, with noisy confidence, so that a search spends its whole budget."""
+
+    labels: tuple = LABELS
+    expected = "warm"
+
+    def request(self, fields, *, fresh=False):
+        return Request((Message("user", "\n".join(fields.values())),), self.labels)
+
+    def score(self, reply):
+        return 1.0
+
+    def gradients(self, request, label, spans):
+        return np.array([[noise(str(span)), 1.0] for span in spans])
+
+    def embeddings(self, words):
+        return np.array([[noise(word), 1.0] for word in words])
+
+
+def unsure(requests):
+    return [Reply("warm", probabilities={"warm": 1 - noise(r.text) / 2, "cold": noise(r.text) / 2}) for r in requests]
+
+
+def translated(prompt):
+    """French is translated badly."""
+    order, _, text = prompt.partition("\n\n")
+    return text.replace("good", "not bad" if "French" in order else "fine").replace("film", "movie")
+
+
+@pytest.fixture(scope="module")
+def kit(wordnet):
+    made = Kit()
+    made.translator = Service(lambda prompts: list(map(translated, prompts)))
+    return made
+
+
+def put_forward(fields, recipe, kit, labels=LABELS, budget=30):
+    seen = []
+
+    class Recorded(Hunt):
+        def score(self, texts):
+            seen.extend(texts)
+            return super().score(texts)
+
+    objective = Objective(Service(unsure, slow=True), [Stubborn(labels)], recipe.goal == "shrink", Stubborn())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(engine, "Hunt", Recorded)
+        (found,) = drive([engine.attack_text(fields, LABELS, recipe, objective, kit, budget, 0)])
+    assert found.queries <= budget
+    return list(dict.fromkeys(seen))
+
+
+def occurrences(part, text):
+    return len(re.findall(rf"(?<!\S){re.escape(part)}(?!\S)", text))
+
+
+@pytest.mark.parametrize("name", RECIPES)
+@settings(max_examples=12)
+@given(text=texts, labels=st.sampled_from([LABELS, LABELS, ()]))
+@example(text="", labels=LABELS)
+@example(text="they are not warm , the film is a very good story with three funny actors {name} in 1984", labels=LABELS)
+@example(text="a good film shows beautiful actors . " * 300, labels=LABELS)
+def test_no_recipe_breaks_its_constraints(name, text, labels, kit):
+    recipe, premise = RECIPES[name], "a good story"
+    edited = put_forward({"premise": premise, "input": text}, recipe, kit, labels, budget=12 if len(text) > 999 else 30)
+    for own in edited:
+        new = own.fields["input"]
+        assert recipe.premise or own.fields["premise"] == premise
+        for part in FIXED + (() if name == "checklist" else GUARDED[name == "stresstest" :]):
+            assert occurrences(part, new) == occurrences(part, text)
+        if recipe.max_distance:
+            assert Levenshtein.distance(text, new) <= recipe.max_distance
+        if recipe.max_words or recipe.max_share:
+            before, after = (f"{premise} {text}".split(), f"{own.fields['premise']} {new}".split())
+            limit = max(recipe.max_words or 0, math.ceil((recipe.max_share or 0) * len(before)))
+            assert Levenshtein.distance(before, after) <= limit
+    if recipe.similarity and len(text) < 200:
+        pairs = [(old, own.fields[field]) for own in edited for field, old in own.original.fields.items()]
+        assert all(cosine >= recipe.similarity for cosine in drive([kit.cosines(pairs)])[0])
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_every_recipe_has_something_to_try(name, kit):
+    text = "they are sure that john made a good film , with a funny story and beautiful young actors"
+    assert put_forward({"input": text}, RECIPES[name], kit)
+
+
+def test_a_cap_of_a_fifth_holds_with_merges_and_insertions(kit):
+    question = "Is the hot tea in the blue cup still warm?"
+    recipe = Recipe(edits=("masked", "insert", "merge"), search="genetic", max_share=0.2)
+    edited = put_forward({"input": question}, recipe, kit, budget=200)
+    assert max(Levenshtein.distance(question.split(), own.fields["input"].split()) for own in edited) == 2
+
+
+@pytest.mark.parametrize("name", ["bae", "bert-attack", "clare", "textfooler"])
+def test_no_word_becomes_its_opposite(name, kit):
+    recipe = RECIPES[name].model_copy(update={"similarity": None, "word_similarity": None, "candidates": 64})
+    edited = put_forward({"input": "it is a good film with a happy ending"}, recipe, kit, budget=300)
+    written = {word for own in edited for word in own.fields["input"].split()}
+    assert len(written) > 10
+    assert written.isdisjoint({"bad", "worse", "terrible", "sad", "unhappy", "evil", "beginning"})
