@@ -1,6 +1,7 @@
 import json
 import re
 from pathlib import Path
+from random import Random
 
 import pytest
 import scripted
@@ -213,3 +214,46 @@ def test_every_recipe_runs_on_local_weights(architecture, wordnet):
 def test_bad_input_is_refused_before_any_query(cli, arguments, message, wordnet):
     ran = cli(*arguments, "--data", write_parity())
     assert (ran.code, message in ran.err, Path("calls.log").exists()) == (2, True, False)
+
+
+def test_a_noisy_model_does_not_look_broken():
+    random = Random(0)
+
+    def noisy(messages):
+        return (scripted.wrong if random.random() < 0.2 else scripted.sturdy)(messages)
+
+    result = attack(noisy, items=30)
+    assert (result.attacks[0].success_rate < 0.4, "noisy-model" in codes(result)) == (True, True)
+
+
+def test_a_search_whose_queries_fail_gives_no_verdict():
+    with pytest.raises(backslide.BackslideError, match="failed in the search"):
+        backslide.compare(
+            scripted.sturdy, scripted.wrong, data=write_parity(), surrogate=scripted.broken, recipe="pruthi"
+        )
+
+
+@pytest.mark.parametrize(
+    ("question", "fixed"),
+    [
+        ("Choose the feline\n1. tiger\n2. walrus", "\n1. tiger\n2. walrus"),
+        ("Choose the colour\nA: green\nB: crimson", "\nA: green\nB: crimson"),
+        ("Choose planets: (a) Mars (b) Jupiter", "(a) Mars (b) Jupiter"),
+        ("Greet {{ customer }} %(user)s warmly", "{{ customer }} %(user)s"),
+        ("東京は日本の首都です", "東京"),
+    ],
+)
+def test_options_placeholders_and_answers_in_the_text_are_never_edited(question, fixed):
+    asked = []
+    data = write_csv("a.csv", [("input", "expected"), (question, "東京")])
+    attack(lambda messages: asked.append(messages[-1]["content"]) or "東京", data=data)
+    assert len(asked) > 3 and all(fixed in text for text in asked)
+
+
+def test_a_tasks_own_data_is_not_overwritten_and_a_faulty_recipe_is_bad_input():
+    Path("d.jsonl").write_text('{"input": "Is 2 even?", "expected": "yes"}')
+    Path("d.yaml").write_text("data: d.jsonl")
+    with pytest.raises(backslide.UsageError, match="overwrite an input"):
+        backslide.attack(scripted.sturdy, suite="d.yaml", recipe="pruthi", save="d.jsonl")
+    with pytest.raises(backslide.UsageError, match="edit failed on"):
+        attack(scripted.sturdy, backslide.Recipe(edits=[lambda word: []]))

@@ -11,6 +11,7 @@ from backslide.attacks.protection import is_guarded
 from backslide.attacks.recipe import Recipe
 from backslide.attacks.steps import Step
 from backslide.attacks.text import Change, Original, Text
+from backslide.core.errors import UsageError
 
 _WINDOW = 30
 
@@ -30,14 +31,22 @@ def small_enough(text: Text, recipe: Recipe) -> bool:
 def allowed_texts(texts: Sequence[Text], recipe: Recipe, kit: Kit) -> Step[list[Text]]:
     """The constraints on a whole text. Those on its single edits were met when the edits were made."""
     kept = [text for text in texts if small_enough(text, recipe)]
-    for check in recipe.checks:
-        kept = [
-            text for text in kept if all(check(old, text.fields[name]) for name, old in text.original.fields.items())
-        ]
+    kept = [text for text in kept if _passes_checks(text, recipe)]
     if recipe.similarity is None:
         return kept
     cosines = yield from similarities(kept, kit)
     return [text for text, cosine in zip(kept, cosines, strict=True) if cosine >= recipe.similarity]
+
+
+def _passes_checks(text: Text, recipe: Recipe) -> bool:
+    try:
+        return all(
+            check(old, text.fields[name]) for check in recipe.checks for name, old in text.original.fields.items()
+        )
+    except Exception as error:
+        raise UsageError(
+            f"A check of {recipe.name} failed ({error!r}). It gets the original and the edited text."
+        ) from error
 
 
 def similarities(texts: Sequence[Text], kit: Kit) -> Step[list[float]]:

@@ -12,18 +12,24 @@ _NUMBERS = frozenset(
     "zero one two three four five six seven eight nine ten eleven twelve twenty thirty forty fifty "  # noqa: SIM905
     "hundred thousand million billion half twice".split()
 )
-_PLACEHOLDER = r"\{[^{}\s]*\}|<[^<>\s]*>"
-_OPTIONS = r"(?:^[ \t]*\(?[A-Za-z][.)]|(?<!\S)\(?A\)|(?<!\S)A\.(?=.*\sB\.)) .*$"
+_PLACEHOLDER = r"\{[{%][^{}\n]*[%}]\}|\{[^{}\s]*\}|<[^<>\s]*>|%\(\w+\)\w"
+_OPTIONS = (
+    r"^[ \t]*(?:A: .*(?:\n[ \t]*[B-Z]: .*)+|1[.)] .*(?:\n[ \t]*\d+[.)] .*)+)"
+    r"|(?:^[ \t]*\(?[A-Za-z][.)]|(?<!\S)\(?A\)|(?<!\S)A\.(?=.*\sB\.)|(?<!\S)\(?a\)(?=.*\s\(?b\))) .*$"
+)
 _ADDRESS_OR_CODE = r"(?<!\S)\S*(?:\d|://|@|_|n['’]t\b)\S*|`[^`\n]*`"
 _FIELD_NAME = r"^\w+:(?!//)"
-_PROTECTED = re.compile(f"{_FIELD_NAME}|{_PLACEHOLDER}|{_OPTIONS}|{_ADDRESS_OR_CODE}", re.MULTILINE)
-_FIXED = re.compile(rf"{_FIELD_NAME}|{_PLACEHOLDER}|{_OPTIONS}|(?<!\S)\S*(?:://|@|_)\S*|`[^`\n]*`", re.MULTILINE)
+_PROTECTED = re.compile(f"{_OPTIONS}|{_FIELD_NAME}|{_PLACEHOLDER}|{_ADDRESS_OR_CODE}", re.MULTILINE)
+_FIXED = re.compile(rf"{_OPTIONS}|{_FIELD_NAME}|{_PLACEHOLDER}|(?<!\S)\S*(?:://|@|_)\S*|`[^`\n]*`", re.MULTILINE)
 _TOKEN = re.compile(r"(?<![\w.,'’-])[^\W_]+(?: ?n['’]t| ?['’](?:re|ve|ll)|['’]\w+| (?:not|are|will))?(?![\w-]|[.,]\d)")
 
 
 def editable_words(text: str, keep: Iterable[str]) -> list[tuple[int, int]]:
     """The spans of words that may be edited. No word of the phrases in `keep` is among them."""
     masked, kept = _PROTECTED.sub(lambda match: " " * len(match[0]), text), _guarded(tuple(keep))
+    # Chinese and Japanese put no spaces between words, so there a kept word can lie inside a longer run.
+    for word in sorted(word for word in kept if word[0] >= "\u3040"):
+        masked = masked.replace(word, " " * len(word))
     return [word.span() for word in _WORD.finditer(masked) if word[0].casefold() not in kept]
 
 

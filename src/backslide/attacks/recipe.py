@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from random import Random
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
 
 CharacterEdit = Literal["typo", "bug", "every-typo"]
 WordEdit = Literal["neighbour", "synonym", "masked", "unmasked", "insert", "merge"]
@@ -21,6 +21,7 @@ Search = Literal[
     "swarm",
     "random",
 ]
+_KINDS_APART = (("contraction", "entity"), ("random-suffix", "tautology"), ("translation",))
 OwnEdit = Annotated[Callable[[str, Random], Sequence[str]], WithJsonSchema({"not": {}})]
 OwnCheck = Annotated[Callable[[str, str], bool], WithJsonSchema({"not": {}})]
 
@@ -54,6 +55,13 @@ class Recipe(BaseModel):
     similarity: float | None = Field(default=None, description="The least cosine of the text and its original.")
     fluency: float | None = Field(default=None, description="The most log-probability that one edit may cost.")
     checks: tuple[OwnCheck, ...] = ()
+
+    @model_validator(mode="after")
+    def _edits_fit_together(self) -> Self:
+        kinds = {next((kind for kind in _KINDS_APART if edit in kind), None) for edit in self.edits}
+        if len(kinds) > 1:
+            raise ValueError("These edits work on different pieces of a text. Put them in separate recipes")
+        return self
 
     def uses(self, *edits: str) -> bool:
         return any(edit in edits for edit in self.edits)

@@ -106,7 +106,17 @@ def _variant_file(table: Table) -> list[Source]:
     rows: dict[str, list[int]] = {}
     for row, task in enumerate(table.cells("task")):
         rows.setdefault(as_text(task), []).append(row)
-    return [Source(task or "data", _without_empty_columns(table.select(own)), task) for task, own in rows.items()]
+    warnings = []
+    if any(table.cells("original_description")):
+        message = f"{table.source} holds attacked descriptions, which --data does not use. Give it to --descriptions."
+        warnings.append(Notice("unused-descriptions", message))
+    if "input-reduction" in table.cells("method"):
+        message = f"{table.source} holds variants by input-reduction, which do not keep a question's meaning."
+        warnings.append(Notice("diagnostic", message))
+    return [
+        Source(task or "data", _without_empty_columns(table.select(own)), task, warnings=tuple(warnings))
+        for task, own in rows.items()
+    ]
 
 
 def _without_empty_columns(table: Table) -> Table:

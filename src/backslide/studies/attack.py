@@ -23,7 +23,7 @@ from backslide.stats.guessing import find_guessing
 from backslide.stats.statuses import count_statuses, status_warnings
 from backslide.studies.attack_trial import Trial, run_trial
 from backslide.studies.attacker import Arsenal, Attacker
-from backslide.studies.exam import Exam, load_panels
+from backslide.studies.exam import Exam, inputs_of, load_panels
 from backslide.studies.sitting import Sitting, plan_of
 from backslide.suites.probes import Panel
 from backslide.suites.rewriting import rewritten
@@ -53,10 +53,15 @@ def attack(
         raise UsageError(f"Unknown part {part!r}. {suggest(str(part), _PARTS)}")
     if not options.recipe:
         raise UsageError("Name a recipe, as in --recipe deepwordbug. 'backslide attack --help' lists them.")
-    if save is not None and (Path(save).suffix.lower() != ".jsonl" or str(save) in options.output):
+    if save is not None and (Path(save).suffix.lower() != ".jsonl" or _clashes(save, options.output)):
         raise UsageError(f"Cannot save the variants as '{save}'. Name a .jsonl file of their own.")
-    files.check_outputs([*options.output, *filter(None, [save])], inputs=options.data)
-    result, trials = _run(model, _PARTS[part], options, ["--part", part] * (part != "question"), Progress(quiet=quiet))
+    if save is not None and part == "demos" and len(options.recipe) > 1:
+        raise UsageError("A file holds one set of demonstrations for each item. Save each recipe's by itself.")
+    panels = _clean_panels(options, _PARTS[part])
+    files.check_outputs([*options.output, *filter(None, [save])], inputs=inputs_of(options, panels))
+    result, trials = _run(
+        model, panels, _PARTS[part], options, ["--part", part] * (part != "question"), Progress(quiet=quiet)
+    )
     if save is not None:
         files.save_lines(save, [variant for trial in trials for variant in trial.variants])
     files.save(result, *options.output)
@@ -64,9 +69,8 @@ def attack(
 
 
 def _run(
-    model: ModelName, part: str, options: Config, flags: list[str], progress: Progress
+    model: ModelName, panels: Sequence[Panel], part: str, options: Config, flags: list[str], progress: Progress
 ) -> tuple[Result, list[Trial]]:
-    panels = _clean_panels(options, part)
     (candidate,) = candidates = make_candidates([model], options.models, options.price)
     arsenal, exam = Arsenal(options, candidates), Exam(panels, candidates, options.model_copy(update={"repeat": 1}))
     plan = digest(plan_of(exam, candidates, options), part, arsenal.queries, [r.name for r in arsenal.recipes])
@@ -99,6 +103,7 @@ def _run(
                 *status_warnings(rows, statuses),
                 *find_guessing(clean).warnings,
                 *sitting.warnings(),
+                *(note for trial in trials for note in trial.warnings),
                 *_notes(arsenal, exam, len(failures)),
                 *(warning for panel in panels for warning in panel.suite.warnings),
             ),
@@ -112,6 +117,10 @@ def _run(
         result = replace(result, summary=summarise(result))
         store_result(ledger, result)
     return result, trials
+
+
+def _clashes(path: str | Path, others: Sequence[str]) -> bool:
+    return Path(path).resolve() in {Path(other).resolve() for other in others}
 
 
 def _clean_panels(options: Config, part: str) -> list[Panel]:

@@ -1,6 +1,6 @@
 """One recipe on one suite: its searches, its figures, its rows and its frozen variants."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -13,6 +13,7 @@ from backslide.attacks.steps import drive
 from backslide.core.attacks import Attack, Example
 from backslide.core.errors import BackslideError
 from backslide.core.items import Fields, Item
+from backslide.core.result import Notice
 from backslide.core.rows import Row
 from backslide.studies.attacker import Arsenal, Attacker, with_part
 from backslide.studies.exam import Query
@@ -28,6 +29,7 @@ class Trial:
     attack: Attack
     rows: list[Row]
     variants: list[dict[str, Any]]
+    warnings: list[Notice]
 
 
 def run_trial(
@@ -49,11 +51,16 @@ def run_trial(
         searches = attacker.search(recipe, part, [[query] for query in right])
         found = {query.probe.item.id: own for query, own in zip(right, searches, strict=True)}
     texts = [found[row.item].text.fields if row.item in found else part_fields(q.probe, part) for q, row in asked]
+    # The search picked each edit for its replies, so the figures come from one that had no say in that.
+    edited_queries = [
+        replace(with_part(query, part, own), repeat=int(own != part_fields(query.probe, part)))
+        for (query, _), own in zip(asked, texts, strict=True)
+    ]
     with sitting.progress.muted():
-        rows = sitting.ask(
-            [with_part(q, part, own) for (q, _), own in zip(asked, texts, strict=True)], keep_loaded=True
-        )
-    rows = [replace(row, variant=recipe.name, tags={**(row.tags or {}), "method": recipe.name}) for row in rows]
+        rows = sitting.ask(edited_queries, keep_loaded=True)
+    rows = [
+        replace(row, variant=recipe.name, repeat=0, tags={**(row.tags or {}), "method": recipe.name}) for row in rows
+    ]
     pairs = [(old, new) for (_, old), new in zip(asked, rows, strict=True) if None not in (old.score, new.score)]
     tried = [new for old, new in pairs if old.score == 1]
     wins = [row for row in tried if found[row.item].success and (recipe.goal == "shrink" or row.score == 0)]
@@ -75,9 +82,17 @@ def run_trial(
         examples=tuple(map(_example, wins[: 1 if part == "description" else _EXAMPLES])),
     )
     made = {"recipe": recipe.name, "surrogate": rows[0].model, "seed": arsenal.seed}
-    return Trial(
-        attack, rows, [_variant(q, part, own) | {"made": made} for (q, _), own in zip(asked, texts, strict=True)]
-    )
+    variants = [_variant(q, part, own) | {"made": made} for (q, _), own in zip(asked, texts, strict=True)]
+    return Trial(attack, rows, variants, list(_warnings(attack, searches)))
+
+
+def _warnings(attack: Attack, searches: Sequence[Found]) -> Iterator[Notice]:
+    if idle := sum(not own.queries for own in searches):
+        message = f"{attack.recipe} had no edit to try in {idle:,} of {len(searches):,} searches on {attack.suite}."
+        yield Notice("nothing-to-try", message)
+    if attack.part != "description" and (flukes := sum(own.success for own in searches) - attack.successes) > 0:
+        message = f"{flukes:,} of {attack.recipe}'s edits did not work when asked again, and are not counted."
+        yield Notice("noisy-model", message)
 
 
 def _mean(values: Iterable[float]) -> float | None:

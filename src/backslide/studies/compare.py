@@ -22,7 +22,7 @@ from backslide.studies.cautions import cautions
 from backslide.studies.conclusion import conclude, rules_of
 from backslide.studies.dry_run import dry_run
 from backslide.studies.early import ask_until_settled, planned_rules
-from backslide.studies.exam import Exam, load_panels
+from backslide.studies.exam import Exam, inputs_of, load_panels
 from backslide.studies.sitting import Sitting, check_batching, plan_of
 from backslide.studies.transfer import plan_transfer
 
@@ -46,8 +46,8 @@ def compare(
     Raises `UsageError` for bad input, before any model is loaded, and `BackslideError` if the run cannot finish.
     """
     options = load_config(config, flags)
-    check_outputs(options.output, inputs=[*options.data, *options.descriptions])
     panels = load_panels(options)
+    check_outputs(options.output, inputs=inputs_of(options, panels))
     candidates = make_candidates([old, new, *newer], options.models, options.price)
     check_batching(candidates, options)
     if flags.get("recipe") and not (options.surrogate or options.adaptive):

@@ -90,6 +90,11 @@ def load_panels(options: Options) -> list[Panel]:
     return panels
 
 
+def inputs_of(options: Options, panels: Sequence[Panel]) -> list[str]:
+    """The files that a run reads, including those that a task file names."""
+    return [*options.data, *options.descriptions, *(panel.suite.source for panel in panels)]
+
+
 class Exam:
     """Label probabilities are used only where every model has them, so that all are scored alike."""
 

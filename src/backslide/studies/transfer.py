@@ -6,9 +6,9 @@ from dataclasses import replace
 from backslide.attacks.recipe import Recipe
 from backslide.config.candidates import make_candidates
 from backslide.config.file import Config
-from backslide.core.errors import UsageError
+from backslide.core.errors import BackslideError, UsageError
 from backslide.core.items import Fields
-from backslide.core.model import Candidate
+from backslide.core.model import Candidate, Reply, Status
 from backslide.core.result import Notice
 from backslide.runner.progress import Progress
 from backslide.runner.runner import Runner
@@ -20,6 +20,7 @@ from backslide.suites.rewriting import part_fields, rewritten
 
 # Attacked text by suite, part and what it was searched for.
 Frozen = dict[tuple[str, str, Hashable], Fields]
+_MOST_FAILURES = 0.1
 
 
 def plan_transfer(options: Config, candidates: Sequence[Candidate]) -> "Transfer | None":
@@ -36,6 +37,7 @@ class Transfer:
         self._targets = (
             candidates if options.adaptive else make_candidates(options.surrogate, options.models, options.price)
         )
+        self._failures: list[Notice] = []
         self._arsenal = Arsenal(options, self._targets)
         for recipe in (recipe for recipe in self._arsenal.recipes if recipe.goal == "shrink"):
             raise UsageError(f"{recipe.name} does not keep a question's meaning. Use it with 'backslide attack'.")
@@ -43,7 +45,7 @@ class Transfer:
     def notes(self) -> list[Notice]:
         kit = self._arsenal.kit
         listed = ((recipe.name, "; ".join(kit.substitutions(recipe))) for recipe in self._arsenal.recipes)
-        return [Notice("substitutions", f"{name} uses {own}.") for name, own in listed if own]
+        return [*self._failures, *(Notice("substitutions", f"{name} uses {own}.") for name, own in listed if own)]
 
     def attacked(self, panels: Sequence[Panel], runner: Runner, progress: Progress) -> list[Panel]:
         self._arsenal.connect(runner)
@@ -60,9 +62,18 @@ class Transfer:
                     frozen[target.name, recipe.name] = _search(sitting, attacker, target, recipe, parts)
             finally:
                 target.model.close()
+            self._check_failures(target, runner.replies_of(target))
         for translator in self._arsenal.translators:
             translator.model.close()
         return [replace(panel, probes=tuple(self._probes(panel, frozen))) for panel in panels]
+
+    def _check_failures(self, target: Candidate, replies: Sequence[Reply]) -> None:
+        """A search whose queries fail finds nothing, which would make a model look sturdy."""
+        if errors := [reply.error for reply in replies if reply.status is Status.ERROR]:
+            failed = f"{len(errors):,} of {len(replies):,} queries to {target.name} failed in the search ({errors[0]})"
+            if len(errors) > _MOST_FAILURES * len(replies):
+                raise BackslideError(f"{failed}. Fix the cause, and repeat the command to resume.")
+            self._failures.append(Notice("failed-queries", f"{failed}, so its attacks may be weaker."))
 
     def _probes(self, panel: Panel, frozen: Mapping[tuple[str, str], Frozen]) -> list[Probe]:
         probes = []

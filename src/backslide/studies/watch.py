@@ -24,7 +24,7 @@ from backslide.runner.runner import Runner
 from backslide.stats.statuses import count_statuses, status_warnings
 from backslide.studies.drift_conclusion import conclude_drift
 from backslide.studies.dry_run import dry_run
-from backslide.studies.exam import Exam, load_panels
+from backslide.studies.exam import Exam, inputs_of, load_panels
 from backslide.studies.sitting import Sitting, check_batching, plan_of
 from backslide.studies.watch_record import panel_key, record_run
 
@@ -59,7 +59,6 @@ def watch(
     elif model is None:
         raise UsageError("Name the model to watch, or give a table of past scores with --history FILE.")
     else:
-        check_outputs(options.output, inputs=[*options.data, *options.descriptions])
         result = _watch_model(model, options, accept, Progress(quiet=quiet))
     save(result, *options.output)
     return result
@@ -83,6 +82,7 @@ def _watch_table(path: Path, model: str | None, options: Config) -> Result:
 
 def _watch_model(model: ModelName, options: Config, accept: bool, progress: Progress) -> Result:
     panels = load_panels(options)
+    check_outputs(options.output, inputs=inputs_of(options, panels))
     (candidate,) = candidates = make_candidates([model], options.models, options.price)
     # Whether a server gives probabilities can change from day to day, and the way of scoring must not.
     scoring = "generate" if candidate.model.profile.hosted and options.scoring == "auto" else options.scoring

@@ -60,7 +60,10 @@ def _changes(
 
 
 def _own(edit: Callable[[str, Random], Sequence[str]], word: str, random: Random) -> list[str]:
-    written = edit(word, random)
+    try:
+        written = edit(word, random)
+    except Exception as error:
+        raise UsageError(f"A recipe's edit failed on {word!r} ({error!r}). It gets a word and a Random.") from error
     if (
         isinstance(written, str)
         or not isinstance(written, list | tuple)
