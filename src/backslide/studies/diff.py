@@ -23,7 +23,8 @@ from backslide.ledger.runs import start_run, store_result
 from backslide.reports.files import check_outputs, save
 from backslide.studies.conclusion import conclude, rules_of
 from backslide.studies.pairing import pair_rows
-from backslide.studies.recorded_rows import check_scores, describe_reading, plan_reading, recorded_rows
+from backslide.studies.reading import check_scores, describe_reading, plan_reading
+from backslide.studies.recorded_rows import recorded_rows
 from backslide.studies.sides import Side, find_sides
 
 _SETTINGS = ("column", "extract", "tolerance", "alpha", "gate", "inconclusive")

@@ -1,6 +1,6 @@
 """Recorded results to rows, grading the replies where there are no ready scores."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
@@ -19,9 +19,6 @@ from backslide.data.scores import read_scores
 from backslide.data.table import as_text
 from backslide.grading.answers import AnswerKey, Grade, grade, infer_labels, reference
 from backslide.grading.extraction import Extractor
-from backslide.grading.numbers import as_number
-
-_SAMPLE, _FEWEST_TO_JUDGE, _MOST_DISAGREEMENT = 200, 10, 0.25
 
 
 @dataclass(frozen=True)
@@ -33,57 +30,6 @@ class Reading:
     extractor: Extractor | None = None
 
 
-def plan_reading(tables: Sequence[Columns], chosen: Mapping[str, str], extractor: Extractor | None) -> Reading:
-    """Ready scores are used unless one side lacks them or the user has asked for grading."""
-    by_id = all("id" in columns for columns in tables)
-    for columns in tables:
-        if not by_id and "input" not in columns:
-            lacking = next(own for own in tables if "id" not in own)
-            raise lacking.absent("id", "Items pair by id or by input text, never by position.")
-        if "score" not in columns and not ("reply" in columns and "expected" in columns):
-            role = "expected" if "reply" in columns else "reply" if "expected" in columns else "score"
-            raise columns.absent(role, "It needs a score, or a reply and what was expected.")
-    gradable = all("reply" in columns and "expected" in columns for columns in tables)
-    asked = extractor is not None or (
-        "score" not in chosen and bool(chosen.keys() & {"reply", "expected"}) and gradable
-    )
-    return Reading(by_id, asked or (gradable and any("score" not in columns for columns in tables)), extractor)
-
-
-def check_scores(columns: Columns, reading: Reading) -> None:
-    """A column that only looks like a score may be a confidence, a status or the right answer."""
-    if reading.regrade or not (columns.is_clear("score") and columns.is_clear("reply")):
-        return
-    sample = columns.select(range(0, len(columns.table), len(columns.table) // _SAMPLE + 1))
-    header, replies = sample.header("score"), [_reply_text(cell) for cell in sample.required("reply")]
-    if not sample.is_clear("expected"):
-        words = {fold(text).strip(".") for text in (*_texts(sample.required("score")), *replies)}
-        if name_key(header) == "correct" and words in ({"yes", "no"}, {"true", "false"}):
-            raise UsageError(
-                f"In {sample.table.source}, {header!r} could be the score or the right answer. "
-                f"Say which, with --column score={header} or --column expected={header}."
-            )
-        return
-    references = [own[0] if own else "" for own in read_references(sample)]
-    # Free text may well have been scored by a judge, which the answer reader cannot second-guess.
-    if not all(references) or not (infer_labels(references) or all(map(as_number, map(reference, references)))):
-        return
-    blank = [""] * len(replies)
-    both = zip(_ready(sample, False), _graded(sample, blank, blank, replies, blank, None), strict=True)
-    gaps = [abs(a[2] - b[2]) for a, b in both if a[2] is not None and b[2] is not None and b[1] is Status.OK]
-    if len(gaps) >= _FEWEST_TO_JUDGE and (share := sum(gap > 0.5 for gap in gaps) / len(gaps)) > _MOST_DISAGREEMENT:
-        raise UsageError(
-            f"In {sample.table.source}, {header!r} disagrees with the replies in {share:.0%} of rows, so it may not be "
-            f"a score. Use it with --column score={header}, or grade them with --column reply={sample.header('reply')}."
-        )
-
-
-def describe_reading(columns: Columns, reading: Reading) -> str:
-    if reading.regrade or "score" not in columns:
-        return f"{columns.header('reply')!r} graded against {columns.header('expected')!r}"
-    return f"scores from {columns.header('score')!r}"
-
-
 def recorded_rows(columns: Columns, model: str, default_suite: str, reading: Reading, *, from_log: bool) -> list[Row]:
     graded = reading.regrade or "score" not in columns
     renamed = {"": default_suite, POOLED: f"{POOLED}-2"}
@@ -91,11 +37,13 @@ def recorded_rows(columns: Columns, model: str, default_suite: str, reading: Rea
     questions = _texts(columns.required("input") if not reading.by_id else columns.if_clear("input"))
     expected = columns.required("expected") if graded else columns.if_clear("expected")
     replies = columns.required("reply") if graded else columns.if_clear("reply")
-    replies = [cell if cell is None or isinstance(cell, str) else _reply_text(cell) for cell in replies]
+    replies = [cell if cell is None or isinstance(cell, str) else reply_text(cell) for cell in replies]
     errors = _texts(columns.if_clear("error"))
     items = _items(columns, questions, by_id=reading.by_id)
     grades = (
-        _graded(columns, suites, questions, replies, errors, reading.extractor) if graded else _ready(columns, from_log)
+        graded_replies(columns, suites, questions, replies, errors, reading.extractor)
+        if graded
+        else ready_scores(columns, from_log)
     )
     answers, statuses, scores, own_rights = zip(*grades, strict=True)
     return rows_from_columns(
@@ -127,7 +75,7 @@ def _repeats(suites: Sequence[str], items: Sequence[str]) -> Iterator[int]:
 Graded = tuple[str | None, Status, float | None, str | None]
 
 
-def _reply_text(cell: Any) -> str:
+def reply_text(cell: Any) -> str:
     """A log may hold an API's whole response, whose token counts must not be taken for the answer."""
     is_message = isinstance(cell, dict) and (cell.keys() & {"choices", "candidates", "role"})
     return message_text(cell) if is_message else as_text(cell)
@@ -150,7 +98,7 @@ def _items(columns: Columns, questions: Sequence[str], *, by_id: bool) -> list[s
     return items
 
 
-def _ready(columns: Columns, from_log: bool) -> Iterator[Graded]:
+def ready_scores(columns: Columns, from_log: bool) -> Iterator[Graded]:
     table = columns.table
     scores = read_scores(columns.required("score"), table, columns.header("score"))
     blank = [None] * len(table)
@@ -159,7 +107,7 @@ def _ready(columns: Columns, from_log: bool) -> Iterator[Graded]:
         yield answer or None, Status.ERROR if score is None else Status(status) if status else Status.OK, score, None
 
 
-def _graded(
+def graded_replies(
     columns: Columns,
     suites: Sequence[str],
     questions: Sequence[str],
