@@ -19,7 +19,7 @@ def test_stopping_early_errs_at_most_alpha_of_the_time(verdict, drop):
     assert early_stopping.rate(verdict, early_stopping.ten_measures(drop), 150) <= ceiling(150)
 
 
-@pytest.mark.parametrize(("case", "most"), zip(early_stopping.SIZES, (100, 200, 350), strict=True))
+@pytest.mark.parametrize(("case", "most"), list(zip(early_stopping.SIZES, (100, 200, 350), strict=True)))
 def test_stopping_early_needs_few_items(case, most):
     assert early_stopping.median_items(early_stopping.SIZES[case], 400) <= most
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from backslide.core.history import History
 from backslide.core.result import Notice, Result, Verdict
@@ -51,14 +52,13 @@ def _doubts(suite: str, timeline: Timeline, tolerance: float) -> Iterator[Notice
 
 def _new_versions(histories: Sequence[History]) -> Iterator[Notice]:
     """The latest time that a version was served which had not been served before."""
-    runs = sorted((run for history in histories for run in history.runs if run.served), key=lambda run: run.date)
-    seen: set[str] = set()
-    previous: Sequence[str] = ()
-    message = None
-    for run in runs:
-        if (new := sorted(set(run.served) - seen)) and run.date != runs[0].date:
-            message = f"The served version went from {listed(previous)} to {listed(new)} on {day(run.date)}."
-        seen.update(run.served)
-        previous = run.served
-    if message:
-        yield Notice("served-changed", message)
+    arrivals = []
+    for history in histories:
+        seen: set[str] = set()
+        for earlier, run in pairwise(run for run in history.runs if run.served):
+            seen.update(earlier.served)
+            if new := sorted(set(run.served) - seen):
+                arrivals.append((run.date, listed(earlier.served), listed(new)))
+    if arrivals:
+        date, before, after = max(reversed(arrivals), key=lambda arrival: arrival[0])
+        yield Notice("served-changed", f"The served version went from {before} to {after} on {day(date)}.")
