@@ -1,14 +1,12 @@
 """Anthropic's Messages API."""
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from backslide.core.model import Status, Tokens
 from backslide.core.remote import Call, Response
 from backslide.models.hosted.endpoint import Endpoint, Home
-from backslide.models.hosted.faults import fault_of, mishaps_as_faults
-from backslide.models.hosted.vendor import Completion, Vendor, response_of
+from backslide.models.hosted.vendor import Completion, StainlessVendor
 
 _ENDINGS = {
     "max_tokens": Status.TRUNCATED,
@@ -21,7 +19,7 @@ _WORTH_CACHING = 4000
 _CLOCK_SLACK = 300
 
 
-class Anthropic(Vendor):
+class Anthropic(StainlessVendor):
     home = Home("https://api.anthropic.com", ("ANTHROPIC_API_KEY",), "ANTHROPIC_BASE_URL")
     name = distribution = "anthropic"
 
@@ -34,7 +32,7 @@ class Anthropic(Vendor):
         import anthropic
 
         self.status_error = anthropic.APIStatusError
-        self.client: Any = anthropic.Anthropic(
+        self.client = anthropic.Anthropic(
             api_key=self.endpoint.key(),
             base_url=self.endpoint.base_url.removesuffix("/v1"),
             default_query=self.endpoint.query,
@@ -51,13 +49,6 @@ class Anthropic(Vendor):
             cached = [{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]
             body["system"] = cached if len(system) >= _WORTH_CACHING else system
         return body
-
-    def post(self, call: Call, timeout: float) -> Response:
-        try:
-            raw = self._create(**self.body(call), extra_body=call.parameters, timeout=timeout).http_response
-        except self.status_error as error:
-            raw = error.response
-        return response_of(raw)
 
     def completion(self, body: Any) -> Completion:
         blocks, usage = body["content"] or [], body.get("usage") or {}
@@ -82,14 +73,14 @@ class _Batches:
         requests = [
             {"custom_id": key, "params": {**self._vendor.body(call), **call.parameters}} for key, call in calls.items()
         ]
-        with self._batches() as batches:
-            return str(batches.create(requests=requests).id)
+        with self._vendor.calling() as client:
+            return str(client.messages.batches.create(requests=requests).id)
 
     def find(self, tag: str, size: int, since: float, known: Collection[str]) -> str | None:
         """A batch carries no tag, so it is known by its time and size. A wrong one would hold none of our keys."""
         alike = {}
-        with self._batches() as batches:
-            for batch in batches.list(limit=100):
+        with self._vendor.calling() as client:
+            for batch in client.messages.batches.list(limit=100):
                 if (made := batch.created_at.timestamp()) < since - _CLOCK_SLACK:
                     break
                 if batch.id not in known and sum(batch.request_counts.to_dict().values()) == size:
@@ -97,11 +88,11 @@ class _Batches:
         return min(alike, key=alike.__getitem__, default=None)
 
     def results(self, batch: str) -> dict[str, Response] | None:
-        with self._batches() as batches:
-            if batches.retrieve(batch).processing_status != "ended":
+        with self._vendor.calling() as client:
+            if client.messages.batches.retrieve(batch).processing_status != "ended":
                 return None
             found = {}
-            for entry in batches.results(batch):
+            for entry in client.messages.batches.results(batch):
                 result = entry.result.to_dict(mode="json", warnings=False)
                 if result["type"] == "succeeded":
                     found[entry.custom_id] = Response(200, result["message"])
@@ -109,11 +100,3 @@ class _Batches:
                     error = result["error"].get("error", result["error"])
                     found[entry.custom_id] = Response(_BATCH_ERRORS.get(error.get("type"), 500), {"error": error})
             return found
-
-    @contextmanager
-    def _batches(self) -> Iterator[Any]:
-        with mishaps_as_faults():
-            try:
-                yield self._vendor.client.messages.batches
-            except self._vendor.status_error as error:
-                raise fault_of(response_of(error.response), self._vendor.endpoint) from None

@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,15 +11,15 @@ from backslide.core.model import Status, Tokens
 from backslide.core.remote import Call, Fault, Remedy, Response
 from backslide.core.secrets import redact
 from backslide.models.hosted.endpoint import Endpoint, Home
-from backslide.models.hosted.faults import fault_of, mishaps_as_faults
-from backslide.models.hosted.vendor import Completion, Vendor, response_of
+from backslide.models.hosted.faults import mishaps_as_faults
+from backslide.models.hosted.vendor import Completion, StainlessVendor
 
 _ENDINGS = {"length": Status.TRUNCATED, "content_filter": Status.FILTERED}
 _ROUTE = "/v1/chat/completions"
 _CLOCK_SLACK = 3600
 
 
-class OpenAI(Vendor):
+class OpenAI(StainlessVendor):
     home = Home("https://api.openai.com/v1", ("OPENAI_API_KEY",), "OPENAI_BASE_URL")
     name = distribution = "openai"
 
@@ -36,7 +36,7 @@ class OpenAI(Vendor):
         import openai
 
         self.status_error = openai.APIStatusError
-        self.client: Any = openai.OpenAI(
+        self.client = openai.OpenAI(
             api_key=self.endpoint.key(),
             base_url=self.endpoint.base_url,
             default_query=self.endpoint.query,
@@ -49,13 +49,6 @@ class OpenAI(Vendor):
     def body(self, call: Call) -> dict[str, Any]:
         messages = [message.to_dict() for message in call.request.messages]
         return {"model": self.endpoint.model, "messages": messages}
-
-    def post(self, call: Call, timeout: float) -> Response:
-        try:
-            raw = self._create(**self.body(call), extra_body=call.parameters, timeout=timeout).http_response
-        except self.status_error as error:
-            raw = error.response
-        return response_of(raw)
 
     def completion(self, body: Any) -> Completion:
         choice = (body["choices"] or [{}])[0]
@@ -123,13 +116,13 @@ class _Batches:
             for key, call in calls.items()
         )
         content = "".join(json.dumps(line) + "\n" for line in lines).encode()
-        with self._client() as client:
+        with self._vendor.calling() as client:
             file = client.files.create(file=(f"backslide-{tag}.jsonl", content), purpose="batch")
             where = {"input_file_id": file.id, "endpoint": _ROUTE, "completion_window": "24h"}
             return str(client.batches.create(**where, metadata={"backslide": tag}).id)
 
     def find(self, tag: str, size: int, since: float, known: Collection[str]) -> str | None:
-        with self._client() as client:
+        with self._vendor.calling() as client:
             for batch in client.batches.list(limit=100):
                 if (batch.metadata or {}).get("backslide") == tag:
                     return str(batch.id)
@@ -138,7 +131,7 @@ class _Batches:
         return None
 
     def results(self, batch: str) -> dict[str, Response] | None:
-        with self._client() as client:
+        with self._vendor.calling() as client:
             state = client.batches.retrieve(batch)
             if state.status == "failed":
                 reasons = "; ".join(str(error.message) for error in (state.errors and state.errors.data) or ())
@@ -152,11 +145,3 @@ class _Batches:
                 for record in map(json.loads, filter(None, lines))
                 if (response := record.get("response"))
             }
-
-    @contextmanager
-    def _client(self) -> Iterator[Any]:
-        with mishaps_as_faults():
-            try:
-                yield self._vendor.client
-            except self._vendor.status_error as error:
-                raise fault_of(response_of(error.response), self._vendor.endpoint) from None

@@ -1,13 +1,15 @@
 """What differs from one vendor's API to the next."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from backslide.core.model import Status, Tokens
 from backslide.core.remote import BatchService, Call, Response
 from backslide.models.hosted.endpoint import Endpoint, Home
+from backslide.models.hosted.faults import fault_of, mishaps_as_faults
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,34 @@ class Vendor(ABC):
 
     def asking_for_top(self, number: int) -> dict[str, Any]:
         return {"logprobs": True, "top_logprobs": number}
+
+
+class StainlessVendor(Vendor):
+    """OpenAI's and Anthropic's SDKs come from one generator, and are called alike. `connect` sets the attributes."""
+
+    client: Any
+    status_error: Any
+    _create: Any
+
+    @abstractmethod
+    def body(self, call: Call) -> dict[str, Any]:
+        """The request without its parameters."""
+
+    def post(self, call: Call, timeout: float) -> Response:
+        try:
+            raw = self._create(**self.body(call), extra_body=call.parameters, timeout=timeout).http_response
+        except self.status_error as error:
+            raw = error.response
+        return response_of(raw)
+
+    @contextmanager
+    def calling(self) -> Iterator[Any]:
+        """The client, for calls whose every failure is to be a `Fault`."""
+        with mishaps_as_faults():
+            try:
+                yield self.client
+            except self.status_error as error:
+                raise fault_of(response_of(error.response), self.endpoint) from None
 
 
 def response_of(raw: Any) -> Response:
