@@ -118,8 +118,8 @@ class Runner:
     def _orders(self, questions: Questions) -> list[Order]:
         orders = []
         for candidate, requests in questions:
-            model, unanswered = candidate.model, self._split(candidate, requests)[1]
-            if isinstance(model, Remote) and model.batches and unanswered:
+            model = candidate.model
+            if isinstance(model, Remote) and model.batches and (unanswered := self._split(candidate, requests)[1]):
                 model.check(list(unanswered.values()))
                 self.recall_habits(candidate)
                 keep = self._keeper(candidate, lambda _: None)

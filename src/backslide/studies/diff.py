@@ -98,8 +98,9 @@ def _read(
     tables = {side.name: own.columns for side in sides if (own := side.recorded).columns and not own.from_log}
     for columns in tables.values() if "score" not in options.column else ():
         check_scores(columns, reading)
+    default_suite = _default_suite(sides)
     by_model = [
-        recorded_rows(own.columns, side.name, _default_suite(sides), reading, from_log=own.from_log)
+        recorded_rows(own.columns, side.name, default_suite, reading, from_log=own.from_log)
         if (own := side.recorded).columns
         else [row if row.model == side.name else replace(row, model=side.name) for row in own.rows or ()]
         for side in sides
