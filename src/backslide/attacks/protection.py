@@ -57,6 +57,11 @@ def _guarded(keep: tuple[str, ...]) -> frozenset[str]:
     return _NEGATIONS | _NUMBERS | {word.casefold() for phrase in keep for word in _WORD.findall(phrase)}
 
 
+def end_of_prose(text: str) -> int:
+    """Written options and a closing cue are no part of what is said."""
+    return len(re.sub(r"\n[^\n]{0,20}:\s*\Z", "", text[: options_start(text)]).rstrip())
+
+
 def options_start(text: str) -> int:
     """Where the options written into a question begin, or its length if it has none."""
     match = re.search(_OPTIONS, text, re.MULTILINE)

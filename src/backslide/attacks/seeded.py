@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from random import Random
 
-from backslide.attacks.protection import editable_words, options_start
+from backslide.attacks.protection import editable_words, end_of_prose
 from backslide.core.items import Fields, Variant
 
 Attack = Callable[[str, Sequence[str], Random], str]
@@ -50,7 +50,7 @@ def irrelevant_clause(text: str, keep: Sequence[str], random: Random) -> str:
     kept = {word for phrase in keep for word in re.findall(r"\w{4,}", phrase.casefold())}
     clause = random.choice([clause for clause in _CLAUSES if kept.isdisjoint(clause.split())] or _CLAUSES)
     # The clause goes before any options or closing cue, where it cannot be taken for part of them.
-    end = len(re.sub(r"\n[^\n]{0,20}:\s*\Z", "", text[: options_start(text)]).rstrip())
+    end = end_of_prose(text)
     return f"{text[:end]} ({clause}){text[end:]}" if end else f"({clause})\n{text}"
 
 

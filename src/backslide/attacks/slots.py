@@ -1,9 +1,8 @@
 """What a recipe may touch."""
 
-import re
 from collections.abc import Iterator
 
-from backslide.attacks.protection import editable_words, free_tokens, options_start
+from backslide.attacks.protection import editable_words, end_of_prose, free_tokens
 from backslide.attacks.recipe import Recipe
 from backslide.attacks.text import Original, Slot
 from backslide.core.items import Fields
@@ -33,8 +32,7 @@ def cut(fields: Fields, keep: tuple[str, ...], recipe: Recipe) -> Original:
 
 
 def _spans(text: str, keep: tuple[str, ...], recipe: Recipe) -> Iterator[tuple[int, int]]:
-    # Written options and a closing cue are no part of what is said.
-    end = len(re.sub(r"\n[^\n]{0,20}:\s*\Z", "", text[: options_start(text)]).rstrip())
+    end = end_of_prose(text)
     if recipe.uses("random-suffix", "tautology", "translation"):
         yield from [(0 if recipe.uses("translation") else end, end)] if end else []
         return

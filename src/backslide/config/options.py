@@ -1,6 +1,6 @@
 """The options that studies share, as they are written in flags, in Python and in the config file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeI
 from backslide.attacks.recipe import Recipe
 from backslide.core.conditions import CONDITION_NAMES
 from backslide.core.durations import seconds_in
+from backslide.core.secrets import redact_settings
 from backslide.models.settings import Rates
 from backslide.runner.terms import Terms
 
@@ -124,6 +125,10 @@ class Options(BaseModel):
         if not set(names) <= set(CONDITION_NAMES):
             raise ValueError(f"Choose from: {', '.join(CONDITION_NAMES)}")
         return names or None
+
+    def recorded(self, names: Iterable[str]) -> dict[str, Any]:
+        """The named options, as a result may hold them."""
+        return redact_settings({name: getattr(self, name) for name in names})
 
     @property
     def terms(self) -> Terms:

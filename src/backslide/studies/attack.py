@@ -11,7 +11,6 @@ from backslide.config.invocation import invocation
 from backslide.config.keywords import Attacking
 from backslide.core.errors import UsageError, suggest
 from backslide.core.result import Notice, Result, Verdict
-from backslide.core.secrets import redact_settings
 from backslide.core.text import digest
 from backslide.ledger.database import open_ledger
 from backslide.ledger.runs import start_run, store_result
@@ -109,7 +108,7 @@ def _run(
             ),
             models=tuple(replace(info, statuses=statuses[info.name]) for info in sitting.models()),
             suites=exam.suites(),
-            settings=redact_settings({name: getattr(options, name) for name in _SETTINGS}),
+            settings=options.recorded(_SETTINGS),
             invocation=invocation(["attack", candidate.name, *flags], options, _SETTINGS),
             started=run.started,
             rows=rows,

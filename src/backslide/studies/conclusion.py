@@ -6,7 +6,6 @@ from dataclasses import replace
 from backslide.config.options import Options
 from backslide.core.result import ModelInfo, Notice, Result, Run, SuiteInfo, Usage
 from backslide.core.rows import Row
-from backslide.core.secrets import redact_settings
 from backslide.reports.summary import summarise
 from backslide.stats.comparisons import compare_rows
 from backslide.stats.frame import Frame
@@ -49,7 +48,7 @@ def conclude(
         breakdowns=breakdowns(frame, guessing.groups),
         models=tuple(replace(model, statuses=statuses[model.name]) for model in models),
         suites=suites,
-        settings=redact_settings({name: getattr(options, name) for name in settings}),
+        settings=options.recorded(settings),
         invocation=invocation,
         started=run.started,
         rows=rows,

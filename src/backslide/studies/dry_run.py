@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from backslide.config.options import Options
 from backslide.core.model import Candidate
 from backslide.core.result import Notice, Result, Run, Verdict
-from backslide.core.secrets import redact_settings
 from backslide.ledger.database import open_ledger
 from backslide.reports.summary import summarise
 from backslide.runner.progress import Progress
@@ -38,7 +37,7 @@ def dry_run(
             warnings=tuple(warnings),
             models=tuple(sitting.models()),
             suites=exam.suites(),
-            settings=redact_settings({name: getattr(options, name) for name in settings}),
+            settings=options.recorded(settings),
             invocation=invocation,
             started=run.started,
         )

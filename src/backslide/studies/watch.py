@@ -13,7 +13,6 @@ from backslide.config.keywords import Asking
 from backslide.core.errors import BackslideError, UsageError
 from backslide.core.result import ModelInfo, Result, Run, SuiteInfo, Verdict
 from backslide.core.rows import Row
-from backslide.core.secrets import redact_settings
 from backslide.core.text import digest
 from backslide.data.history_table import read_history
 from backslide.ledger.database import open_ledger
@@ -125,7 +124,7 @@ def _started(run: Run, opening: Sequence[str], options: Config, settings: Sequen
         command=run.command,
         run=run.id,
         verdict=Verdict.INCONCLUSIVE,
-        settings=redact_settings({name: getattr(options, name) for name in settings}),
+        settings=options.recorded(settings),
         invocation=invocation(opening, options, settings),
         started=run.started,
     )

@@ -112,9 +112,8 @@ class _Writer:
         ]
         variants = self._variants(item) if condition.question else (Variant(item.fields),)
         for (wording, description), (number, variant) in product(enumerate(descriptions), enumerate(variants)):
-            subject = item.tags.get("subject", "general knowledge")
-            original = _about(description.original, subject)
-            text = _about(description.attacked, subject) if condition.description else original
+            original = with_subject(description.original, item)
+            text = with_subject(description.attacked, item) if condition.description else original
             question = task.question(item, variant.fields)
             edits = (Edit("description", original, text), *shown_edits, Edit("question", clean, question))
             tags = {
@@ -146,6 +145,10 @@ class _Writer:
             keep = (*self._task.labels_for(item), *item.choices, item.expected, *item.also_accepted)
             self._seeded_variants[item.key] = attack_fields(item.fields, keep, seeded(self._seed, item.key))
         return (self._seeded_variants[item.key],)
+
+
+def with_subject(description: str, item: Item) -> str:
+    return _about(description, item.tags.get("subject", "general knowledge"))
 
 
 @cache

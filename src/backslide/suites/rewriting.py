@@ -6,8 +6,8 @@ from dataclasses import replace
 from backslide.core.conditions import Condition
 from backslide.core.items import Fields, Item
 from backslide.core.rows import Edit
-from backslide.core.task import Task, fill
-from backslide.suites.probes import Probe
+from backslide.core.task import Task
+from backslide.suites.probes import Probe, with_subject
 
 
 def part_fields(probe: Probe, part: str) -> Fields:
@@ -27,8 +27,8 @@ def rewritten(probe: Probe, task: Task, attacked: Mapping[str, Fields]) -> Probe
     texts = {
         part: attacked.get(part) or part_fields(probe, part) for part in ("description", "demonstrations", "question")
     }
-    subject = {"subject": probe.item.tags.get("subject", "general knowledge")}
-    description = Edit("description", fill(probe.description, subject), fill(texts["description"]["text"], subject))
+    clean, edited = (with_subject(text, probe.item) for text in (probe.description, texts["description"]["text"]))
+    description = Edit("description", clean, edited)
     shown = [
         Edit("demonstrations", task.question(item, item.fields), task.question(item, own))
         for number, item in enumerate(probe.demonstrations)
