@@ -1,19 +1,23 @@
 """DeepWordBug with backslide and with TextAttack, on the same model, prompts and items: make bench-attack
 
-Neither has a limit on queries that it reaches. backslide's time is its whole `attack`, with loading the model and the
-sentence encoder; TextAttack's is its searches alone, with the model loaded, at its default batch size.
+Neither has a limit on queries that it reaches. Each is timed from its first step to its last, and again without the
+time that transformers takes to load weights, which does not grow with the items. TextAttack runs at its default batch
+size, and computes logits for the last token only. The two take turns, since a shared machine's speed varies.
 """
 
 import os
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from statistics import fmean
-from unittest.mock import MagicMock
+from unittest.mock import MagicMock, patch
 
 import torch
 import transformers
@@ -22,6 +26,7 @@ import backslide
 from backslide.attacks.slots import STOPWORDS
 
 MODEL, ITEMS, SHOTS, QUERIES = "HuggingFaceTB/SmolLM2-135M", 20, 3, 1000
+ROUNDS = 2
 LABELS = ("negative", "positive")
 NEVER_CALLED = {
     "flair",
@@ -58,9 +63,37 @@ def import_textattack(cache: Path):
     return import_module("textattack")
 
 
-def time_textattack(rows: list[backslide.Row], cache: Path) -> tuple[float, list[int], int]:
-    """Its seconds, the queries of each search, and its successes."""
-    textattack = import_textattack(cache)
+@dataclass
+class Seconds:
+    whole: float = 0.0
+    loading: float = 0.0
+
+    @property
+    def attacking(self) -> float:
+        return self.whole - self.loading
+
+
+@contextmanager
+def timed(seconds: Seconds) -> Iterator[None]:
+    def counted(load):
+        def load_and_count(*arguments, **options):
+            started = time.perf_counter()
+            loaded = load(*arguments, **options)
+            seconds.loading += time.perf_counter() - started
+            return loaded
+
+        return load_and_count
+
+    with ExitStack() as patches:
+        for kind in (transformers.AutoModelForCausalLM, transformers.AutoModel, transformers.AutoTokenizer):
+            patches.enter_context(patch.object(kind, "from_pretrained", counted(kind.from_pretrained)))
+        started = time.perf_counter()
+        yield
+        seconds.whole += time.perf_counter() - started
+
+
+def run_textattack(textattack, rows: list[backslide.Row]) -> tuple[list[int], int]:
+    """The queries of each search, and the successes."""
 
     class Prompted(textattack.models.wrappers.ModelWrapper):
         def __init__(self):
@@ -79,7 +112,7 @@ def time_textattack(rows: list[backslide.Row], cache: Path) -> tuple[float, list
 
     model = Prompted()
     attack = textattack.attack_recipes.DeepWordBugGao2018.build(model)
-    started, queries, successes = time.perf_counter(), [], 0
+    queries, successes = [], 0
     for row in rows:
         sentence = row.question.removeprefix("Sentence: ")
         model.before, _, model.after = row.prompt.rpartition(sentence)
@@ -87,26 +120,26 @@ def time_textattack(rows: list[backslide.Row], cache: Path) -> tuple[float, list
         if not isinstance(result, textattack.attack_results.SkippedAttackResult):
             queries.append(result.num_queries)
             successes += isinstance(result, textattack.attack_results.SuccessfulAttackResult)
-    return time.perf_counter() - started, queries, successes
+    return queries, successes
 
 
 def main(data: Path) -> None:
-    assert transformers.AutoModelForCausalLM  # Imported now, so that neither pays for it.
+    assert transformers.LlamaForCausalLM and transformers.BertModel  # Imported now, so that neither pays for it.
+    asked = {"data": data / "glue/SST-2", "limit": ITEMS, "shots": SHOTS, "queries": QUERIES}
+    ours, theirs = Seconds(), Seconds()
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["BACKSLIDE_HOME"] = folder
-        started = time.perf_counter()
-        asked = {"data": data / "glue/SST-2", "limit": ITEMS, "shots": SHOTS, "queries": QUERIES}
-        result = backslide.attack(f"hf/{MODEL}", recipe="deepwordbug", **asked, quiet=True)
-        ours, (own,) = time.perf_counter() - started, result.attacks
-        print(
-            f"backslide: {ours:.1f} s, {own.successes} of {own.tried} broken, {own.queries:.0f} queries each",
-            flush=True,
-        )
-        theirs, queries, successes = time_textattack(
-            [row for row in result.rows if row.measure == "clean"], Path(folder)
-        )
-    print(f"TextAttack: {theirs:.1f} s, {successes} of {len(queries)} broken, {fmean(queries):.0f} queries each")
-    print(f"backslide is {theirs / ours:.1f}x faster")
+        textattack = import_textattack(Path(folder))
+        for number in range(ROUNDS):
+            os.environ["BACKSLIDE_HOME"] = f"{folder}/{number}"
+            with timed(ours):
+                result = backslide.attack(f"hf/{MODEL}", recipe="deepwordbug", **asked, seed=number, quiet=True)
+            (own,) = result.attacks
+            print(f"backslide: {own.successes} of {own.tried} broken, {own.queries:.0f} queries each", flush=True)
+            with timed(theirs):
+                queries, successes = run_textattack(textattack, [row for row in result.rows if row.measure == "clean"])
+            print(f"TextAttack: {successes} of {len(queries)} broken, {fmean(queries):.0f} queries each", flush=True)
+    for title, a, b in (("With", ours.whole, theirs.whole), ("Without", ours.attacking, theirs.attacking)):
+        print(f"{title} loading: backslide {a:.1f} s, TextAttack {b:.1f} s, {b / a:.1f}x")
 
 
 if __name__ == "__main__":

@@ -133,8 +133,26 @@ def test_a_cap_of_a_fifth_holds_with_merges_and_insertions(kit):
 
 @pytest.mark.parametrize("name", ["bae", "bert-attack", "clare", "textfooler"])
 def test_no_word_becomes_its_opposite(name, kit):
-    recipe = RECIPES[name].model_copy(update={"similarity": None, "word_similarity": None, "candidates": 64})
+    recipe = RECIPES[name].model_copy(
+        update={"similarity": None, "word_similarity": None, "sense_rank": None, "candidates": 64}
+    )
     edited = put_forward({"input": "it is a good film with a happy ending"}, recipe, kit, budget=300)
     written = {word for own in edited for word in own.fields["input"].split()}
     assert len(written) > 10
     assert written.isdisjoint({"bad", "worse", "terrible", "sad", "unhappy", "evil", "beginning"})
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong", "right"),
+    [
+        ("The fish came in a soggy batter, and the movie afterwards was dull.", "hitter", "film"),
+        ("We spent five hours on a freezing coach, and arrived completely worn out.", "manager", "totally"),
+    ],
+)
+def test_a_word_is_replaced_only_in_the_sense_that_its_sentence_means(text, wrong, right, kit):
+    def written(recipe):
+        return {new for own in put_forward({"input": text}, recipe, kit, budget=300) for _, new in own.changes}
+
+    checked = written(RECIPES["pwws"])
+    assert wrong in written(RECIPES["pwws"].model_copy(update={"sense_rank": None}))
+    assert (wrong in checked, right in checked) == (False, True)

@@ -91,6 +91,17 @@ def test_the_same_seed_gives_the_same_variants_whatever_the_hash_seed_or_the_oth
     assert saved[0] == saved[1][:6]
 
 
+def test_the_batch_size_changes_no_variant(monkeypatch):
+    model, saved = tiny.checkpoint("m"), []
+    for size, pass_size in ((1, 20), (7, 100), (96, 560)):
+        monkeypatch.setattr("backslide.models.local.model._BATCH_ON_CPU", size)
+        monkeypatch.setattr("backslide.models.local.scorer._PASS_ON_CPU", pass_size)
+        asked = {"suite": "sentiment", "limit": 6, "queries": 25, "no_cache": True, "quiet": True}
+        backslide.attack(model, recipe=["deepwordbug", "pruthi"], save="v.jsonl", **asked)
+        saved.append(read_jsonl("v.jsonl"))
+    assert saved[0] == saved[1] == saved[2] and any(line["input"] != line["attacked"] for line in saved[0])
+
+
 def test_an_interrupted_search_resumes_and_ends_the_same(server):
     server.play = with_probabilities
     whole = attack(server.model("brittle"), no_cache=True)

@@ -64,6 +64,10 @@ def writes_nothing_guarded(original: Original, change: Change) -> bool:
 def sound_word_changes(original: Original, changes: Sequence[Change], recipe: Recipe, kit: Kit) -> Step[list[Change]]:
     """Those that put real words for real words, and keep meaning and grammar. The nearest in meaning come first."""
     kept = [change for change in changes if _keeps_sense(original, change, recipe, kit)]
+    if recipe.sense_rank and kept:
+        from backslide.attacks.senses import in_sense  # It needs the 'attack' extra.
+
+        kept = yield from in_sense(original, kept, recipe.sense_rank, kit)
     if recipe.word_similarity is not None or recipe.uses("neighbour"):
         pairs = [_before_and_after(original, change) for change in kept]
         by_vectors = [kit.vectors.cosine(*pair) if kit.vectors else None for pair in pairs]

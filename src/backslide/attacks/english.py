@@ -8,7 +8,7 @@ from textblob.en import parser, sentiment
 
 _PARTS = {"NN": ("n", "NOUN"), "VB": ("v", "VERB"), "JJ": ("a", "ADJ"), "RB": ("r", "ADV")}
 _BASE_FORMS = ("NN", "VB", "VBP", "JJ", "RB")
-_FAINT = 0.25
+_FAINT, _FAR_APART = 0.25, 0.6
 
 
 def tag(before: str, word: str, after: str) -> str:
@@ -39,14 +39,14 @@ def inflected(lemma: str, penn_tag: str) -> str | None:
 
 
 def feel_alike(first: str, second: str) -> bool:
-    """Not one warm and the other cold. Encoders put "good" and "mediocre" close together."""
-    return _feeling(first) * _feeling(second) >= 0
+    """Not one warm and the other cold, nor far apart. Encoders put "good" and "mediocre" close together."""
+    return feeling(first) * feeling(second) >= 0 and abs(feeling(first) - feeling(second)) <= _FAR_APART
 
 
 def is_neutral(word: str) -> bool:
-    return abs(_feeling(word)) <= _FAINT
+    return abs(feeling(word)) <= _FAINT
 
 
 @lru_cache(maxsize=65536)
-def _feeling(word: str) -> float:
+def feeling(word: str) -> float:
     return float(sentiment(word)[0])

@@ -54,11 +54,11 @@ class Kit:
         return [round(float(a @ b), 4) for a, b in zip(vectors[::2], vectors[1::2], strict=True)]
 
     def check(self, recipe: Recipe, *, has_translator: bool) -> None:
-        needs_english = recipe.swaps_words or recipe.same_part_of_speech
-        needs_networks = self._uses_encoder(recipe) or recipe.fluency or recipe.swaps_words
+        needs_english = recipe.swaps_words or recipe.judges_words
+        needs_networks = needs_english or recipe.similarity is not None
         if (needs_networks and not self.has_networks) or (needs_english and not find_spec("lemminflect")):
             raise missing_extra(f"The recipe {recipe.name}", "attack")
-        if recipe.swaps_words:
+        if needs_english:
             find_wordnet()
         if recipe.uses("translation") and not has_translator:
             raise UsageError(f"The recipe {recipe.name} needs a model to translate. Name one with --translator MODEL.")
@@ -67,8 +67,10 @@ class Kit:
         """What stands in for the resources that such recipes were published with."""
         if recipe.uses("neighbour") and not self.vectors:
             yield f"WordNet's synonyms and near-synonyms, ranked by {ENCODER}, for counter-fitted neighbours"
-        if recipe.uses("synonym"):
-            yield "WordNet's commonest senses, for " + ("HowNet" if recipe.search == "swarm" else "all of its senses")
+        if recipe.uses("synonym") and recipe.search == "swarm":
+            yield "WordNet, for HowNet"
+        if recipe.sense_rank:
+            yield f"only the senses that {MASKED_MODEL} finds in the sentence, for all of a word's senses"
         if recipe.uses("masked", "unmasked", "insert", "merge"):
             yield f"{MASKED_MODEL}, limited to words that WordNet finds akin, for the masked model"
         if recipe.similarity is not None:
@@ -81,6 +83,3 @@ class Kit:
             yield "short lists of names and places, for an entity tagger"
         if recipe.uses("translation"):
             yield "a round trip by the translator, for stored translations"
-
-    def _uses_encoder(self, recipe: Recipe) -> bool:
-        return recipe.similarity is not None or recipe.word_similarity is not None

@@ -52,6 +52,12 @@ class Recipe(BaseModel):
 
     same_part_of_speech: bool = False
     word_similarity: float | None = Field(default=None, description="The least cosine of a word and its replacement.")
+    sense_rank: int | None = Field(
+        default=None,
+        gt=0,
+        le=64,
+        description="A new word must be among this many of the masked model's rewordings, or have no other sense.",
+    )
     similarity: float | None = Field(default=None, description="The least cosine of the text and its original.")
     fluency: float | None = Field(default=None, description="The most log-probability that one edit may cost.")
     checks: tuple[OwnCheck, ...] = ()
@@ -69,6 +75,12 @@ class Recipe(BaseModel):
     @property
     def swaps_words(self) -> bool:
         return self.uses("neighbour", "synonym", "masked", "unmasked", "insert", "merge")
+
+    @property
+    def judges_words(self) -> bool:
+        """Whether a replacement is held to be a real word, with a part of speech and a meaning."""
+        limits = (self.word_similarity, self.sense_rank, self.fluency)
+        return self.same_part_of_speech or any(limit is not None for limit in limits)
 
     @property
     def needs_gradients(self) -> bool:

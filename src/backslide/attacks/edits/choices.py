@@ -37,9 +37,7 @@ def _changes(
         written = _own(edit, word, random) if callable(edit) else _SPELLINGS[edit](word, random)
         changes: list[Change] = [((slot, new),) for new in written]
         changes = [change for change in changes if edit == "random-suffix" or writes_nothing_guarded(original, change)]
-        if not callable(edit):
-            return changes
-        judged = recipe.same_part_of_speech or recipe.word_similarity is not None or recipe.fluency is not None
+        judged = callable(edit) and recipe.judges_words
         return (yield from sound_word_changes(original, changes, recipe, kit)) if judged else changes
     # These write negations or numbers by design, and see to the meaning themselves.
     if edit == "contraction":

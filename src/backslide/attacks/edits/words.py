@@ -11,7 +11,9 @@ from backslide.attacks.steps import Step
 from backslide.attacks.text import Change, Original
 
 # A rare sense is seldom the one that is meant, and a word is read in its own usual sense whatever it replaced.
-_SENSES_OF_THE_WORD, _SENSES_OF_ITS_SYNONYM = 3, 3
+_SENSES = 5
+_AN_OPINION = 0.5
+_NEARLY_NEGATIONS = ("little", "hardly", "barely", "scarcely", "seldom", "rarely")
 _LEAST_LIKELY = {"masked": 0.0005, "unmasked": 0.0, "insert": 0.005, "merge": 0.005}
 
 
@@ -21,7 +23,8 @@ def word_changes(edit: str, original: Original, slot: int, kit: Kit) -> Step[lis
     if re.search(r"\w[-'’]\Z", before) or re.match(r"-\w", after) or not word.isascii():
         return []
     tag = english.tag(before, word, after)
-    if not english.wordnet_part(tag):
+    # "Little humour" is next to none, and "slight humour" is some.
+    if not english.wordnet_part(tag) or word.lower() in _NEARLY_NEGATIONS:
         return []
     if edit in ("neighbour", "synonym"):
         near = edit == "neighbour"
@@ -34,13 +37,13 @@ def word_changes(edit: str, original: Original, slot: int, kit: Kit) -> Step[lis
         if not (tag == "JJ" and english.is_neutral(word) and following and after.startswith(f" {following[0].word}")):
             return []
         after = original.around(slot + 1)[1]
-    place = (before, word if edit == "unmasked" else "", f" {word}{after}" if edit == "insert" else after)
+    place = ("", before, word if edit == "unmasked" else "", f" {word}{after}" if edit == "insert" else after)
     (fills,) = yield from kit.masked_model([place])
     same = {word.lower(), *english.lemmas(word.lower())}
     words = [new for new, share in fills if share >= _LEAST_LIKELY[edit] and new not in STOPWORDS]
     words = [new for new in words if same.isdisjoint(english.lemmas(new)) and _fits_article(before, word, new)]
     if edit == "insert":
-        modifiers = [new for new in words if english.tag(before, new, place[2]) == "RB" and tag[:2] in ("JJ", "VB")]
+        modifiers = [new for new in words if english.tag(before, new, place[3]) == "RB" and tag[:2] in ("JJ", "VB")]
         return [((slot, f"{new} {word}"),) for new in modifiers if word.islower() and english.is_neutral(new)]
     # A masked model offers "weeks" for "days" as readily as a synonym, and an encoder finds the two as close.
     head = original.slots[slot + 1].word if edit == "merge" else word
@@ -56,11 +59,15 @@ def _akin(word: str, new: str, part: str, kit: Kit) -> bool:
 
 def _synonyms(word: str, tag: str, kit: Kit, near: bool) -> Iterator[str]:
     wordnet, part = kit.wordnet, english.wordnet_part(tag)
-    senses = [own for lemma in english.lemmas(word, tag) for own in wordnet.senses(lemma, part)[:_SENSES_OF_THE_WORD]]
-    senses += [other for sense in senses[:2] for other in wordnet.synset(sense).similar] if near else []
-    for sense in senses:
+    senses = [own for lemma in english.lemmas(word, tag) for own in wordnet.senses(lemma, part)[:_SENSES]]
+    shades = [other for sense in senses[:3] for other in wordnet.synset(sense).similar] if near else []
+    senses += shades
+    # Two shades of "good" say much the same, and two shades of "coloured" do not.
+    if abs(english.feeling(word)) >= _AN_OPINION:
+        senses += [other for sense in shades for other in wordnet.synset(sense).similar]
+    for sense in dict.fromkeys(senses):
         for lemma in wordnet.synset(sense).words:
-            usual = sense in wordnet.senses(lemma, part)[:_SENSES_OF_ITS_SYNONYM]
+            usual = sense in wordnet.senses(lemma, part)[:_SENSES]
             if usual and (form := english.inflected(lemma, tag)) and form != word:
                 yield form
 

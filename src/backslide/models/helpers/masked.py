@@ -15,13 +15,17 @@ class MaskedModel(Helper):
         super().__init__(name, transformers.AutoModelForMaskedLM)
 
     @torch.inference_mode()
-    def __call__(self, places: Sequence[tuple[str, str, str]]) -> list[list[tuple[str, float]]]:
-        """A place is the text before, a word or nothing for a mask, and the text after. The likeliest come first."""
-        texts = [before + (word or self.tokenizer.mask_token) + after for before, word, after in places]
-        encoded = self.encode(texts)
+    def __call__(self, places: Sequence[tuple[str, str, str, str]]) -> list[list[tuple[str, float]]]:
+        """A place is any sentence to show first, the text before, a word or nothing for a mask, and the text after.
+
+        The likeliest words come first.
+        """
+        starts = [f"{shown} {self.tokenizer.sep_token} " * bool(shown) + before for shown, before, _, _ in places]
+        ends = [(word or self.tokenizer.mask_token) + after for _, _, word, after in places]
+        encoded = self.encode([start + end for start, end in zip(starts, ends, strict=True)])
         fills: list[list[tuple[str, float]]] = [[] for _ in places]
         for batch, inputs in self.batches(encoded["input_ids"]):
-            positions = [encoded.char_to_token(index, len(places[index][0])) or 0 for index in batch]
+            positions = [encoded.char_to_token(index, len(starts[index])) or 0 for index in batch]
             # Only the masked place needs the output layer, which is most of the work on a short text.
             hook = self.network.get_output_embeddings().register_forward_pre_hook(
                 lambda _, given: given[0][range(len(positions)), positions]  # noqa: B023 (used at once)

@@ -83,16 +83,16 @@ class _Reader:
         network, trie, on_device = self._network, self._trie, self._on_device
         keys = np.concatenate([cached, new])
         visible = (keys[None, :] <= new[:, None]) & (new[:, None] < trie.ends[keys][None, :])
-        mask = torch.zeros(visible.shape, dtype=network.dtype, device=network.device)
+        mask = torch.zeros((1, 1, *visible.shape), dtype=network.dtype, device=network.device)
         mask.masked_fill_(on_device(~visible), torch.finfo(network.dtype).min)
         reads = np.flatnonzero((self._nodes >= new[0]) & (self._nodes <= new[-1]))
         # The first position is always kept, since not every model accepts an empty selection.
         kept, line = np.unique(np.append(np.searchsorted(new, self._nodes[reads]), 0), return_inverse=True)
-        with attending_in_blocks(network, visible):
+        with attending_in_blocks(network, visible, mask):
             logits = network(
                 input_ids=on_device(trie.tokens[new])[None],
                 position_ids=on_device(trie.depths[new])[None],
-                attention_mask=mask[None, None],
+                attention_mask=mask,
                 logits_to_keep=on_device(kept),
                 **cache.arguments,
             ).logits[0]

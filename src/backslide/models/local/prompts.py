@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import permutations
 from typing import Any
 
@@ -12,6 +13,7 @@ from backslide.core.model import Message, Request
 from backslide.core.text import shared_length
 
 Tokens = tuple[int, ...]
+_RECENT_PROMPTS = 2048
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Prompter:
         self._encoder_decoder = encoder_decoder
         self.chat = bool(tokenizer.chat_template) and chat is not False
         self._opening, self._closing = self._special_text()
+        # A search's requests are checked and then at once scored.
+        self.for_labels = lru_cache(_RECENT_PROMPTS)(self._for_labels)
 
     def text(self, messages: Sequence[Message], **template_options: bool) -> str:
         if not self.chat:
@@ -69,7 +73,7 @@ class Prompter:
         valid = [text.encode(errors="replace").decode() for text in texts]
         return [tuple(ids) for ids in self._tokenizer(valid, add_special_tokens=False, verbose=False)["input_ids"]]
 
-    def for_labels(self, request: Request) -> LabelPrompt:
+    def _for_labels(self, request: Request) -> LabelPrompt:
         text = self.text(request.messages, enable_thinking=False)
         if text.rstrip().endswith("<think>"):
             raise UsageError("This model always thinks first, so its labels cannot be scored. Use --scoring generate.")

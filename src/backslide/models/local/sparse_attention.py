@@ -16,19 +16,40 @@ from transformers import AttentionInterface
 
 _NAME = "backslide_blocks"
 _BLOCK = 64
-_blocks: ContextVar[list[tuple[slice, torch.Tensor]]] = ContextVar(_NAME)
+_REFINEMENTS = ("position_bias", "softcap", "s_aux")
+
+
+class _Blocks:
+    """One pass's blocks. They are the same in every layer, so they are worked out once."""
+
+    def __init__(self, visible: NDArray[np.bool_], mask: torch.Tensor) -> None:
+        self._visible, self.mask = visible, mask
+        self._by_group: dict[int, list[tuple[slice, torch.Tensor, torch.Tensor]]] = {}
+
+    def masks(self, group: int) -> list[tuple[slice, torch.Tensor, torch.Tensor]]:
+        """Each block's queries, the keys that they see, and their mask for a group of that many heads."""
+        if group not in self._by_group:
+            self._by_group[group] = [
+                (span, seen, self.mask[:, :, span].index_select(3, seen).repeat(1, 1, group, 1))
+                for start in range(0, len(self._visible), _BLOCK)
+                for span in [slice(start, start + _BLOCK)]
+                for seen in [torch.from_numpy(np.flatnonzero(self._visible[span].any(axis=0)))]
+            ]
+        return self._by_group[group]
+
+
+_blocks: ContextVar[_Blocks] = ContextVar(_NAME)
 
 
 @contextmanager
-def attending_in_blocks(network: Any, visible: NDArray[np.bool_]) -> Iterator[None]:
-    """For one forward pass, in which token `i` sees key `j` where `visible[i, j]`."""
+def attending_in_blocks(network: Any, visible: NDArray[np.bool_], mask: torch.Tensor) -> Iterator[None]:
+    """For one forward pass, in which token `i` sees key `j` where `visible[i, j]`. `mask` says the same."""
     config = network.config
     suitable = config._attn_implementation == "sdpa" and getattr(network, "_supports_attention_backend", False)
     if not suitable or network.device.type != "cpu" or config.sub_configs:
         yield
         return
-    spans = [slice(start, start + _BLOCK) for start in range(0, len(visible), _BLOCK)]
-    previous = _blocks.set([(span, torch.from_numpy(np.flatnonzero(visible[span].any(axis=0)))) for span in spans])
+    previous = _blocks.set(_Blocks(visible, mask))
     config._attn_implementation = _NAME
     try:
         yield
@@ -44,20 +65,22 @@ def _attend(
     value: torch.Tensor,
     attention_mask: torch.Tensor,
     **options: Any,
-) -> tuple[torch.Tensor, None]:
-    attend = AttentionInterface()["sdpa"]
-    outputs = [
-        attend(
-            module,
-            query[:, :, span],
-            key.index_select(2, seen),
-            value.index_select(2, seen),
-            attention_mask[:, :, span].index_select(3, seen),
-            **options,
-        )[0]
-        for span, seen in _blocks.get()
-    ]
-    return torch.cat(outputs, dim=1), None
+) -> Any:
+    """Heads that share keys are attended as one longer run of queries, which saves copying the keys for each."""
+    blocks, heads, shared = _blocks.get(), query.shape[1], key.shape[1]
+    if attention_mask is not blocks.mask or any(options.get(name) is not None for name in _REFINEMENTS):
+        return AttentionInterface()["sdpa"](module, query, key, value, attention_mask, **options)
+    output = query.new_empty(1, query.shape[2], heads, value.shape[3])
+    for span, seen, mask in blocks.masks(heads // shared):
+        attended = torch.nn.functional.scaled_dot_product_attention(
+            query[:, :, span].reshape(1, shared, -1, query.shape[3]),
+            key[0].index_select(1, seen)[None],
+            value[0].index_select(1, seen)[None],
+            mask,
+            scale=options.get("scaling"),
+        )
+        output[:, span] = attended.reshape(1, heads, -1, value.shape[3]).transpose(1, 2)
+    return output, None
 
 
 AttentionInterface.register(_NAME, _attend)
