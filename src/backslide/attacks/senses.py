@@ -14,7 +14,8 @@ from backslide.attacks.text import Change, Original
 from backslide.data.wordnet import Sense, WordNet
 
 _REACH = 60
-_FEW_SENSES = 3
+# The model often mistakes the sense of a noun that has more, and a verb with more, such as "make", is mostly grammar.
+_MOST_SENSES = {"n": 3, "v": 10}
 
 
 def in_sense(original: Original, changes: Sequence[Change], rank: int, kit: Kit) -> Step[list[Change]]:
@@ -40,11 +41,12 @@ def in_sense(original: Original, changes: Sequence[Change], rank: int, kit: Kit)
 
 
 def _is_unsafe(before: str, word: str, after: str, part: str, wordnet: WordNet) -> bool:
-    """Half of a set phrase such as "special effects", or a noun of many senses, which the model often mistakes."""
+    """Half of a set phrase such as "special effects", or a word of many senses."""
     pairs = [(other, word) for other in before.casefold().split()[-1:]]
     pairs += [(word, other) for other in after.casefold().split()[:1]]
     phrases = ("_".join(forms) for pair in pairs for forms in product(*map(english.lemmas, pair)))
-    return any(map(wordnet.senses, phrases)) or (part == "n" and len(_senses([word], "n", wordnet)) > _FEW_SENSES)
+    many = part in _MOST_SENSES and len(_senses([word], part, wordnet)) > _MOST_SENSES[part]
+    return many or any(map(wordnet.senses, phrases))
 
 
 def _senses_meant(word: str, offered: Sequence[str], part: str, wordnet: WordNet) -> set[Sense]:

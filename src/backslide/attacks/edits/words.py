@@ -13,7 +13,7 @@ from backslide.attacks.text import Change, Original
 # A rare sense is seldom the one that is meant, and a word is read in its own usual sense whatever it replaced.
 _SENSES = 5
 _AN_OPINION = 0.5
-_NEARLY_NEGATIONS = ("little", "hardly", "barely", "scarcely", "seldom", "rarely")
+_DEGREES = ("enough", "little", "hardly", "barely", "scarcely", "seldom", "rarely")
 _LEAST_LIKELY = {"masked": 0.0005, "unmasked": 0.0, "insert": 0.005, "merge": 0.005}
 
 
@@ -24,7 +24,7 @@ def word_changes(edit: str, original: Original, slot: int, kit: Kit) -> Step[lis
         return []
     tag = english.tag(before, word, after)
     # "Little humour" is next to none, and "slight humour" is some.
-    if not english.wordnet_part(tag) or word.lower() in _NEARLY_NEGATIONS:
+    if not english.wordnet_part(tag) or word.lower() in _DEGREES:
         return []
     if edit in ("neighbour", "synonym"):
         near = edit == "neighbour"
