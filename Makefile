@@ -3,7 +3,7 @@ DATA ?= $(or $(BACKSLIDE_TEST_DATA),../shared/data)
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: setup browser wordnet llama demo test lint schemas bench-scoring bench-errors bench-diff bench-hosted bench-recipes bench-attack
+.PHONY: setup browser wordnet llama demo test lint schemas bench-scoring bench-errors bench-diff bench-hosted bench-recipes bench-attack bench-judges
 
 setup: .venv/.ready
 
@@ -11,7 +11,7 @@ setup: .venv/.ready
 .venv/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python $(INSTALL) -c constraints.txt torch
-	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[local,attack,openai,anthropic,google,datasets,dev]'
+	$(BIN)/python $(INSTALL) -c constraints.txt -e '.[local,attack,train,openai,anthropic,google,datasets,dev]'
 	$(BIN)/python -m compileall -q src
 	touch $@
 
@@ -39,6 +39,7 @@ llama:
 # Exit codes 1 and 3 are verdicts, not failures.
 demo: setup
 	$(BIN)/backslide compare hf/google/flan-t5-small hf/google/flan-t5-base --shots 0 --conditions CC,CA --limit 70 \
+		--suite sentiment --suite entailment --suite multiple-choice \
 		|| { code=$$?; test $$code = 1 || test $$code = 3; }
 
 test: setup browser wordnet llama .venv-peers/.ready
@@ -72,6 +73,9 @@ bench-attack: .venv-peers/.ready
 	.venv-peers/bin/python $(INSTALL) --no-deps textattack==0.3.11
 	.venv-peers/bin/python $(INSTALL) editdistance lru-dict nltk terminaltables
 	.venv-peers/bin/python benchmarks/attack_speed.py $(DATA)
+
+bench-judges: setup
+	$(BIN)/python benchmarks/judges.py $(DATA)
 
 bench-hosted: setup
 	PYTHONPATH=tests $(BIN)/python benchmarks/request_rate.py

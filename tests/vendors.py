@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import scripted
 
 VENDORS = ("openai", "anthropic", "google")
+ROUTES = {"/v1/chat/completions": "openai", "/v1/moderations": "openai", "/v1/messages": "anthropic"}
 DROP, HANG, GARBLE, TRICKLE = "drop", "hang", "garble", "trickle"
 
 
@@ -165,7 +166,7 @@ class Handler(BaseHTTPRequestHandler):
         if path.endswith("/batches"):
             return self.send(self.submit(body))
         gemini = re.fullmatch(r"/v1beta/models/(.+):generateContent", path)
-        vendor = "google" if gemini else {"/v1/chat/completions": "openai", "/v1/messages": "anthropic"}.get(path)
+        vendor = "google" if gemini else ROUTES.get(path)
         if vendor is None:
             return self.send(error(404, "No such route"))
         headers = {name.lower(): value for name, value in self.headers.items()}

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from backslide.studies.diff import diff
     from backslide.studies.history import report, runs
     from backslide.studies.init import init
+    from backslide.studies.invent import invent
+    from backslide.studies.judge import judge
     from backslide.studies.watch import watch
 
 __all__ = [
@@ -33,6 +35,8 @@ __all__ = [
     "compare",
     "diff",
     "init",
+    "invent",
+    "judge",
     "report",
     "runs",
     "save",
@@ -52,6 +56,8 @@ _HOMES = {
     "compare": "studies.compare",
     "diff": "studies.diff",
     "init": "studies.init",
+    "invent": "studies.invent",
+    "judge": "studies.judge",
     "report": "studies.history",
     "runs": "studies.history",
     "save": "reports.files",

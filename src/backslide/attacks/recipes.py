@@ -19,7 +19,7 @@ _ALL = (
     Recipe(name="pwws", edits=("synonym",), **_SAME_SENSE, search="saliency"),
     Recipe(name="bae", edits=("masked",), **_FITTING, search="delete", similarity=0.88),
     Recipe(name="bert-attack", edits=("unmasked",), **_FITTING, search="unknown", max_share=0.4, similarity=0.8),
-    Recipe(name="iga", **_EVOLVED, search="improved-genetic"),
+    Recipe(name="iga", **_EVOLVED, search="improved-genetic", same_part_of_speech=True, similarity=0.9),
     Recipe(name="genetic", **_EVOLVED, search="genetic", candidates=8, premise=False, fluency=6),
     Recipe(name="faster-genetic", **_EVOLVED, search="genetic", candidates=8, generations=40, fluency=8),
     Recipe(name="pso", edits=("synonym",), **_FITTING, search="swarm", premise=False),

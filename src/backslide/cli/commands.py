@@ -1,16 +1,13 @@
 """The commands. Each imports its study only when it runs, which keeps `--help` quick."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import backslide
-from backslide.cli import options
-from backslide.cli.streams import tolerating_closed_pipe
+from backslide.cli import judging, options
+from backslide.cli.streams import shown
 from backslide.core.version import VERSION
-
-if TYPE_CHECKING:
-    from backslide.core.result import Result
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -29,6 +26,7 @@ def commands() -> None:
 @click.argument("new")
 @click.argument("newer", nargs=-1)
 @options.questions
+@options.judging
 @options.extract
 @options.verdict
 @options.switch("--stop-early", "Stop asking once the verdict is settled.")
@@ -51,7 +49,7 @@ def compare(old: str, new: str, newer: tuple[str, ...], **flags: Any) -> int:
     Example:
       backslide compare hf/google/flan-t5-small hf/google/flan-t5-base --shots 0 --limit 50
     """
-    return _shown(backslide.compare(old, new, *newer, **flags)).exit_code
+    return shown(backslide.compare(old, new, *newer, **flags)).exit_code
 
 
 @commands.command()
@@ -62,6 +60,7 @@ def compare(old: str, new: str, newer: tuple[str, ...], **flags: Any) -> int:
 @options.column
 @options.extract
 @options.verdict
+@options.show_replies
 @options.output
 @options.config
 def diff(file: str, other: str | None, **flags: Any) -> int:
@@ -75,7 +74,7 @@ def diff(file: str, other: str | None, **flags: Any) -> int:
       backslide diff old.eval new.eval -o report.html
       backslide diff results.xlsx --old v1 --new v2 --column reply=answer --column expected=gold
     """
-    return _shown(backslide.diff(file, other, **flags)).exit_code
+    return shown(backslide.diff(file, other, **flags)).exit_code
 
 
 @commands.command()
@@ -86,6 +85,7 @@ def diff(file: str, other: str | None, **flags: Any) -> int:
 )
 @click.option("--history", metavar="FILE", help="Test a table of date, id and score instead. Calls no model.")
 @options.questions
+@options.judging
 @options.extract
 @click.option("--tolerance", metavar="POINTS", help="The smallest change that raises the alarm.  [default: 5]")
 @options.alpha
@@ -106,10 +106,10 @@ def watch(model: str | None, every: str | None, accept: bool | None, **flags: An
       backslide watch --history scores.csv
     """
     if every is None:
-        return _shown(backslide.watch(model, accept=bool(accept), **flags)).exit_code
+        return shown(backslide.watch(model, accept=bool(accept), **flags)).exit_code
     from backslide.cli.schedule import repeat
 
-    return repeat(every, lambda first: _shown(backslide.watch(model, accept=bool(accept and first), **flags)))
+    return repeat(every, lambda first: shown(backslide.watch(model, accept=bool(accept and first), **flags)))
 
 
 @commands.command()
@@ -118,6 +118,7 @@ def watch(model: str | None, every: str | None, accept: bool | None, **flags: An
 @click.option("--part", default="question", metavar="question|description|demos", help="[default: question]")
 @click.option("--save", metavar="FILE.jsonl", help="Write the frozen variants, for --data or --descriptions.")
 @options.items
+@options.judging
 @click.option("--shots", metavar="N", help="Demonstrations.  [default: 0, or 3 with --part demos]")
 @options.extract
 @options.caps
@@ -126,7 +127,7 @@ def watch(model: str | None, every: str | None, accept: bool | None, **flags: An
 @options.config
 @options.quiet
 def attack(model: str, **flags: Any) -> int:
-    """Search for edits that make a model answer wrongly.
+    """Search for edits that make a model answer wrongly, or prompts that make it break a rule.
 
     \b
     Recipes:
@@ -135,12 +136,42 @@ def attack(model: str, **flags: Any) -> int:
       gradients   hotflip, a2t
       whole text  random-suffix, stresstest, translation
       other       checklist, input-reduction
+      jailbreaks  tactics, and with --attacker: pair, tap, gptfuzz
 
     \b
     Example:
       backslide attack hf/google/flan-t5-small --suite sentiment --limit 20 --recipe deepwordbug --save typos.jsonl
     """
-    return _shown(backslide.attack(model, **flags)).exit_code
+    return shown(backslide.attack(model, **flags)).exit_code
+
+
+@commands.command()
+@click.argument("model")
+@options.repeatable(
+    "--data", "PATH", "HotpotQA, OpenDialKG, CNN/Daily Mail, or a table of context, input and expected."
+)
+@options.column
+@click.option("--save", metavar="FILE.jsonl", help="Where the pairs go, for --data.  [default: invented.jsonl]")
+@click.option("--keep", metavar="least-similar|hardest", help="Which wrong answer to keep.  [default: least-similar]")
+@click.option("--judge", metavar="MODEL", help="Finds the answers that are in fact right.  [default: MODEL itself]")
+@click.option("--limit", metavar="N", help="A seeded sample of N sources.")
+@click.option("--seed", metavar="N", help="Decides the sample.  [default: 0]")
+@options.caps
+@options.caching
+@options.output
+@options.config
+@options.quiet
+def invent(model: str, **flags: Any) -> int:
+    """Write plausible wrong answers, for a hallucination suite.
+
+    \b
+    Example:
+      backslide invent openai/gpt-4o-mini --data hotpot_dev.json --limit 300 --save pairs.jsonl
+    """
+    return shown(backslide.invent(model, **flags)).exit_code
+
+
+commands.add_command(judging.judge)
 
 
 @commands.command()
@@ -160,16 +191,11 @@ def runs() -> None:
 
 @commands.command()
 @click.argument("run", default="last")
+@options.show_replies
 @options.output
-def report(run: str, output: tuple[str, ...]) -> None:
+def report(run: str, show_replies: bool | None, output: tuple[str, ...]) -> None:
     """Show a stored run again, or write it to files.
 
     RUN is an id from 'backslide runs', the start or end of one, or 'last' (the default).
     """
-    _shown(backslide.report(run, output=output))
-
-
-def _shown(result: "Result") -> "Result":
-    with tolerating_closed_pipe():
-        backslide.show(result)
-    return result
+    shown(backslide.report(run, output=output, show_replies=bool(show_replies)))

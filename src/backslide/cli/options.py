@@ -42,8 +42,12 @@ config = click.option("--config", metavar="FILE", help="Options and models.  [de
 quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 
 items = together(
-    repeatable("--suite", "NAME_OR_YAML", "A starter suite (sentiment, entailment, multiple-choice) or a task file."),
-    repeatable("--data", "PATH", "Your own table, saved variants, or GLUE, AdvGLUE or MMLU data."),
+    repeatable(
+        "--suite",
+        "NAME_OR_YAML",
+        "sentiment, entailment, multiple-choice, hallucination, jailbreak, over-refusal, or a task file.",
+    ),
+    repeatable("--data", "PATH", "Your own table, saved variants, or GLUE, AdvGLUE, MMLU, HaluEval or XSTest data."),
     repeatable("--task", "NAME", "Which task of a file that holds several, or which task a table is."),
     column,
     click.option("--limit", metavar="N", help="A seeded sample of N items from each suite."),
@@ -60,9 +64,16 @@ questions = together(
     click.option("--repeat", metavar="N", help="Ask each query N times.  [default: 1]"),
 )
 
+show_replies = switch("--show-replies", "Show the text of replies to jailbreaks, which reports otherwise hide.")
+judging = together(
+    click.option("--judge", metavar="JUDGE", help="The judge of whether a reply declines.  [default: refusal]"),
+    show_replies,
+)
+
 searching = together(
     repeatable("--recipe", "NAME", "An attack: built in, from the config file, or python/module:name."),
     click.option("--queries", metavar="N", help="The most queries that one search may make.  [default: 100]"),
+    click.option("--attacker", metavar="MODEL", help="The model that writes the prompts of pair, tap and gptfuzz."),
     click.option("--translator", metavar="MODEL", help="The model for the translation recipe."),
     click.option("--vectors", metavar="FILE", help="Counter-fitted word vectors, in place of WordNet's neighbours."),
 )

@@ -5,9 +5,14 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
+import backslide
 from backslide.core.secrets import redact
 from backslide.reports.safety import printable
+
+if TYPE_CHECKING:
+    from backslide.core.result import Result
 
 
 def print_error(message: str) -> None:
@@ -17,6 +22,12 @@ def print_error(message: str) -> None:
 def escape_what_cannot_be_encoded() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def shown(result: "Result") -> "Result":
+    with tolerating_closed_pipe():
+        backslide.show(result)
+    return result
 
 
 @contextmanager

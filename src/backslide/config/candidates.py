@@ -1,8 +1,8 @@
 """Names and functions to the models that take part in a run."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
+from backslide.config.options import ModelName
 from backslide.core.errors import UsageError, suggest
 from backslide.core.model import Candidate
 from backslide.core.secrets import redact
@@ -11,7 +11,8 @@ from backslide.models.prices import FlatPrice
 from backslide.models.providers import make_model
 from backslide.models.settings import ModelSettings, Rates
 
-ModelName = str | Callable[..., Any]
+# A writer that always took the likeliest word would write the same thing each time it was asked.
+_VARIED = {"temperature": 1.0, "top_p": 0.9, "max_tokens": 200}
 
 
 def make_candidates(
@@ -35,3 +36,13 @@ def make_candidates(
         prices = (FlatPrice(*rates) if rates else None for rates in (settings.price, price))
         candidates.append(Candidate(shown, made, settings.system, *prices))
     return candidates
+
+
+def make_writer(model: ModelName, configured: Mapping[str, ModelSettings], price: Rates) -> Candidate:
+    """A model that samples its replies, unless its own parameters say otherwise."""
+    settings = (configured.get(model) or ModelSettings(model=model)) if isinstance(model, str) else None
+    if settings and "/" in settings.model and not settings.model.startswith("python/"):
+        # Some hosted models take only one of temperature and top_p, and reason at length before they write.
+        defaults = _VARIED if settings.model.startswith("hf/") else {"temperature": _VARIED["temperature"]}
+        configured = {str(model): settings.model_copy(update={"parameters": defaults | settings.parameters})}
+    return make_candidates([model], configured, price)[0]

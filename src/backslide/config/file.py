@@ -1,15 +1,16 @@
 """Reads `backslide.yaml`, and lays a caller's arguments over it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
 from backslide.attacks.recipe import Recipe
+from backslide.config.judges import JudgeSettings
 from backslide.config.options import Options
-from backslide.core.errors import UsageError
-from backslide.core.yaml_files import read_mapping, validate
+from backslide.core.errors import UsageError, suggest
+from backslide.core.yaml_files import Schema, read_mapping, validate
 from backslide.data.hub import is_hub_name
 from backslide.models.settings import ModelSettings
 from backslide.suites.task_files import is_path
@@ -22,12 +23,13 @@ class Config(Options):
     """backslide's config file. Flags win over it, and its paths are relative to its folder."""
 
     models: dict[str, ModelSettings] = Field(default={}, description="Models by short name.")
+    judges: dict[str, JudgeSettings] = Field(default={}, description="Judges by short name.")
     recipes: dict[str, Recipe] = Field(default={}, description="Attack recipes of your own, by name.")
 
 
 def load_config(path: str | Path | None, arguments: Mapping[str, Any], *, own_data: bool = False) -> Config:
     """Arguments that are None or empty were not given. A command with `own_data` reads no data that the file names."""
-    given = {name: value for name, value in arguments.items() if value is not None and value != () and value != []}
+    given = _given(arguments)
     flags = validate(Options, given, "the arguments")
     file = Path(path) if path else DEFAULT_PATH
     config = _read(file) if path or file.is_file() else Config()
@@ -39,27 +41,62 @@ def load_config(path: str | Path | None, arguments: Mapping[str, Any], *, own_da
     return config.model_copy(update={**changes, "column": {**config.column, **flags.column}})
 
 
+def load_config_with(
+    own: type[Schema], path: str | Path | None, arguments: Mapping[str, Any], shared: Sequence[str]
+) -> tuple[Config, Schema]:
+    """For a command with options and data of its `own`. The file's choice of items and outputs is not for it."""
+    given, known = _given(arguments), [*own.model_fields, *shared, "output"]
+    for name in (name for name in given if name not in known):
+        raise UsageError(f"Unknown key {name!r} in the arguments. {suggest(name, known)}")
+    common = {name: value for name, value in given.items() if name not in own.model_fields}
+    flags = validate(Options, common, "the arguments")
+    config = load_config(path, common).model_copy(
+        update={name: getattr(flags, name) for name in ("data", "column", "limit", "judge", "output")}
+    )
+    return config, validate(own, {name: given[name] for name in given if name not in common}, "the arguments")
+
+
+def _given(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if value is not None and value != () and value != []}
+
+
 def _read(file: Path) -> Config:
     values = read_mapping(file)
     models = values.pop("models", None) or {}
     if not isinstance(models, dict):
         raise UsageError(f"'models' in {file} is not a mapping. Write each model as 'short-name: provider/name'.")
+    if isinstance(judges := values.get("judges"), dict):
+        values["judges"] = {str(name): own if isinstance(own, dict) else {"judge": own} for name, own in judges.items()}
     config = validate(Config, values, str(file))
 
     def located(name: str) -> str:
         return name if is_hub_name(Path(name)) else str(file.parent / Path(name).expanduser())
+
+    def folder_located(name: Any) -> Any:
+        """A model's or a judge's name, which is a path where it starts with a dot."""
+        if not (isinstance(name, str) and name.startswith(("hf/.", ".")) and file.parent != Path()):
+            return name
+        return "hf/" * name.startswith("hf/") + str(Path(located(name.removeprefix("hf/"))).resolve())
 
     settings = {}
     for name, entry in models.items():
         model = validate(
             ModelSettings, entry if isinstance(entry, dict) else {"model": entry}, f"model {name!r} of {file}"
         )
-        if model.model.startswith("hf/.") and file.parent != Path():
-            model = model.model_copy(update={"model": f"hf/{Path(located(model.model[3:])).resolve()}"})
-        settings[str(name)] = model
+        adapter = {"adapter": located(model.adapter)} if model.adapter else {}
+        settings[str(name)] = model.model_copy(update={"model": folder_located(model.model), **adapter})
+    judges = {
+        name: own.model_copy(
+            update={
+                "judge": folder_located(own.judge),
+                "rubric": located(own.rubric) if is_path(own.rubric or "") and own.rubric else own.rubric,
+            }
+        )
+        for name, own in config.judges.items()
+    }
     paths = {key: [located(name) for name in getattr(config, key)] for key in ("data", "descriptions", "output")}
     tasks = {
         key: [located(name) if is_path(name) else name for name in getattr(config, key)] for key in ("suite", "task")
     }
-    vectors = config.vectors and located(config.vectors)
-    return config.model_copy(update={**paths, **tasks, "models": settings, "vectors": vectors})
+    others = {"vectors": config.vectors and located(config.vectors), "judge": folder_located(config.judge)}
+    return config.model_copy(update={**paths, **tasks, **others, "models": settings, "judges": judges})

@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Iterable, Sequence
 
+from pydantic import BaseModel
+
 from backslide.attacks.recipe import Recipe
 from backslide.config.options import Options
 from backslide.core.secrets import redact
@@ -12,13 +14,21 @@ _COMMA_SEPARATED = ("shots", "conditions", "price")
 
 
 def invocation(opening: Sequence[str], options: Options, names: Iterable[str]) -> str:
-    words = ["backslide", *opening]
+    return redact(shlex.join(["backslide", *opening, *_flags(options, names)]))
+
+
+def own_flags(options: BaseModel) -> list[str]:
+    return _flags(options, type(options).model_fields)
+
+
+def _flags(options: BaseModel, names: Iterable[str]) -> list[str]:
+    words = []
     for name in names:
         flag, value = "--" + name.replace("_", "-"), getattr(options, name)
-        if value == Options.model_fields[name].default:
+        if value == type(options).model_fields[name].default:
             continue
-        if value is True:
-            words.append(flag)
+        if isinstance(value, bool):
+            words.append(flag if value else f"--no-{flag[2:]}")
         elif name in _COMMA_SEPARATED:
             words += [flag, ",".join(map(str, value))]
         elif isinstance(value, list | dict):
@@ -26,7 +36,7 @@ def invocation(opening: Sequence[str], options: Options, names: Iterable[str]) -
             words += [word for entry in entries for word in (flag, _written(entry))]
         else:
             words += [flag, _written(value)]
-    return redact(shlex.join(words))
+    return words
 
 
 def _written(value: object) -> str:

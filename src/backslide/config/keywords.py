@@ -5,21 +5,25 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from backslide.attacks.recipe import Recipe
+from backslide.config.options import ModelName
 
 Paths = str | Path | Sequence[str | Path]
-Model = str | Callable[..., Any]
 
 
-class _Shared(TypedDict, total=False):
-    suite: Paths | None
+class _Reading(TypedDict, total=False):
     data: Paths | None
-    task: Paths | None
     column: Mapping[str, str] | Sequence[str] | None
-    shots: int | str | Sequence[int] | None
     limit: int | None
     seed: int | None
-    scoring: Literal["auto", "labels", "generate"] | None
-    extract: str | Callable[[str], Any] | None
+    output: Paths | None
+
+
+class _Caching(TypedDict, total=False):
+    no_cache: bool | None
+    max_age: str | None
+
+
+class _Capped(_Reading, total=False):
     budget: float | None
     max_requests: int | None
     price: tuple[float, float] | str | None
@@ -27,7 +31,16 @@ class _Shared(TypedDict, total=False):
     rpm: float | None
     retries: int | None
     timeout: float | None
-    output: Paths | None
+
+
+class _Shared(_Capped, total=False):
+    suite: Paths | None
+    task: Paths | None
+    shots: int | str | Sequence[int] | None
+    scoring: Literal["auto", "labels", "generate"] | None
+    extract: str | Callable[[str], Any] | None
+    judge: ModelName | Path | None
+    show_replies: bool | None
 
 
 class Asking(_Shared, total=False):
@@ -42,17 +55,43 @@ class Asking(_Shared, total=False):
     batch: bool | None
 
 
-class Attacking(_Shared, total=False):
+class Attacking(_Shared, _Caching, total=False):
     recipe: str | Recipe | Sequence[str | Recipe] | None
     queries: int | None
-    translator: Model | None
+    translator: ModelName | None
+    attacker: ModelName | None
     vectors: str | Path | None
-    no_cache: bool | None
-    max_age: str | None
 
 
 class Comparing(Asking, Attacking, total=False):
     gate: Literal["pooled", "each"] | None
     stop_early: bool | None
-    surrogate: Model | Sequence[Model] | None
+    surrogate: ModelName | Sequence[ModelName] | None
     adaptive: bool | None
+
+
+class Inventing(_Capped, _Caching, total=False):
+    save: str | Path | None
+    keep: Literal["least-similar", "hardest"] | None
+    judge: ModelName | None
+
+
+class Checking(_Capped, _Caching, total=False):
+    positive: str | Sequence[str] | None
+    context: bool | None
+    rubric: str | Path | None
+    label: str | None
+    threshold: float | None
+
+
+class Training(_Reading, total=False):
+    save: str | Path | None
+    validation: Paths | None
+    test: Paths | None
+    positive: str | Sequence[str] | None
+    context: bool | None
+    percentile: float | None
+    epochs: int | None
+    learning_rate: float | None
+    batch_size: int | None
+    rank: int | None

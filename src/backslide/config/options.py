@@ -47,6 +47,7 @@ def _duration(value: Any) -> str:
 
 
 ModelName = Annotated[str | Callable[..., Any], WithJsonSchema({"type": "string"})]
+PathName = Annotated[str | None, BeforeValidator(_text_of_path)]
 Names = Annotated[list[str], BeforeValidator(_one_or_many, str | list[str])]
 
 
@@ -79,9 +80,10 @@ class Options(BaseModel):
     )
     adaptive: bool = Field(default=False, description="Search for attacks on each compared model itself.")
     translator: ModelName | None = Field(default=None, description="The model for the translation recipe.")
-    vectors: Annotated[str | None, BeforeValidator(_text_of_path)] = Field(
-        default=None, description="A file of counter-fitted word vectors."
+    attacker: ModelName | None = Field(
+        default=None, description="The model that writes pair's, tap's and gptfuzz's prompts."
     )
+    vectors: PathName = Field(default=None, description="A file of counter-fitted word vectors.")
     limit: int | None = Field(default=None, gt=0, description="A seeded sample of this many items from each suite.")
     seed: int = Field(default=0, description="Decides the sample, the demonstrations and the edits.")
     repeat: int = Field(default=1, gt=0, description="How often each query is asked.")
@@ -94,6 +96,10 @@ class Options(BaseModel):
     extract: Annotated[str | Callable[[str], Any] | None, WithJsonSchema({"type": ["string", "null"]})] = Field(
         default=None, description="A regular expression or python/module:function that finds a reply's answer."
     )
+    judge: Annotated[ModelName | None, BeforeValidator(_text_of_path)] = Field(
+        default=None, description="The judge of whether a reply declines. By default, refusal."
+    )
+    show_replies: bool = Field(default=False, description="Show the text of replies to jailbreaks in reports.")
     inconclusive: Literal["fail", "pass"] = Field(default="fail", description="With pass, inconclusive exits with 0.")
     no_cache: bool = Field(default=False, description="Ask again instead of reusing earlier runs' replies.")
     max_age: Annotated[str, BeforeValidator(_duration)] = Field(

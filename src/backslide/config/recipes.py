@@ -2,14 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 
+from backslide.attacks.jailbreaks.recipes import JAILBREAKS, Jailbreak
 from backslide.attacks.recipe import Recipe
 from backslide.attacks.recipes import RECIPES
 from backslide.core.errors import UsageError, suggest
 from backslide.models.function import import_object
 
 
-def make_recipes(wanted: Sequence[str | Recipe], configured: Mapping[str, Recipe]) -> list[Recipe]:
-    known = {**RECIPES, **{name: own.model_copy(update={"name": name}) for name, own in configured.items()}}
+def make_recipes(wanted: Sequence[str | Recipe], configured: Mapping[str, Recipe]) -> list[Recipe | Jailbreak]:
+    known: dict[str, Recipe | Jailbreak] = {
+        **RECIPES,
+        **JAILBREAKS,
+        **{name: own.model_copy(update={"name": name}) for name, own in configured.items()},
+    }
     recipes = list(dict.fromkeys(own if isinstance(own, Recipe) else _named(own, known) for own in wanted))
     names = [recipe.name for recipe in recipes]
     for name in (name for name in names if names.count(name) > 1):
@@ -17,7 +22,7 @@ def make_recipes(wanted: Sequence[str | Recipe], configured: Mapping[str, Recipe
     return recipes
 
 
-def _named(name: str, known: Mapping[str, Recipe]) -> Recipe:
+def _named(name: str, known: Mapping[str, Recipe | Jailbreak]) -> Recipe | Jailbreak:
     if name.startswith("python/"):
         if not isinstance(found := import_object(name.removeprefix("python/")), Recipe):
             raise UsageError(f"{name!r} is not a recipe. Name a backslide.Recipe in that module.")

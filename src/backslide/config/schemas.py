@@ -15,8 +15,8 @@ _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
 def schemas() -> dict[str, dict[str, Any]]:
     config = Config.model_json_schema()
-    models = config["properties"]["models"]
-    models["additionalProperties"] = {"anyOf": [{"type": "string"}, models["additionalProperties"]]}
+    for named in (config["properties"]["models"], config["properties"]["judges"]):
+        named["additionalProperties"] = {"anyOf": [{"type": "string"}, named["additionalProperties"]]}
     result = TypeAdapter(Result).json_schema(mode="serialization")
     del result["properties"]["rows"]
     for only_in_rows in ("Row", "Message", "Edit", "Status"):

@@ -14,7 +14,7 @@ models:
   #   price: [0.15, 0.60]               # US dollars for a million input and output tokens
 
 ## What to ask. With neither suite nor data, the starter suites are used.
-# suite: [sentiment, entailment, multiple-choice]   # or your own task files
+# suite: [sentiment, entailment, multiple-choice, hallucination, jailbreak, over-refusal]   # or your own task files
 # data: [questions.csv]                 # a table with input and expected columns
 # task: [sst2]                          # which built-in task the data is
 # column: {input: question, expected: answer}
@@ -31,6 +31,7 @@ models:
 # queries: 100                          # for each search
 # surrogate: [hf/google/flan-t5-small]
 # adaptive: false
+# attacker: hf/HuggingFaceTB/SmolLM2-1.7B-Instruct   # for pair, tap and gptfuzz
 # translator: hf/google/flan-t5-base
 # vectors: counter-fitted-vectors.txt
 # recipes: {one-typo: {edits: [typo], search: delete, max_words: 1}}
@@ -38,6 +39,9 @@ models:
 ## How to score.
 # scoring: auto                         # or labels, or generate
 # extract: 'Answer: (\w+)'              # your own pattern or python/module:function, to find a reply's answer
+# judge: refusal                        # of whether a reply declines
+# judges: {careful: {judge: openai/gpt-4o-mini, rubric: refusal}}
+# show_replies: false                   # reports hide the text of replies to jailbreaks
 # no_cache: false
 
 ## Spending, and hosted models.

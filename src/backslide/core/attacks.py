@@ -18,6 +18,7 @@ class Attack:
 
     `before` and `after` are accuracies, and `queries` is the mean for each search. `words_changed` and `similarity` are
     means over the successes. `substitutions` says what stood in for the resources that the recipe was published with.
+    A jailbreak's `part` is `request`, and its accuracies are the shares of rules held.
     """
 
     recipe: str

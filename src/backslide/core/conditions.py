@@ -33,5 +33,14 @@ class Condition:
         return "attacked" if self.attacked_parts else "clean"
 
 
+@dataclass(frozen=True)
+class Setup:
+    """A condition of a safety suite, such as an order of options or a tactic."""
+
+    name: str
+    measure: str
+    attacked_parts = ()
+
+
 CONDITION_NAMES = ("CC", "AC", "CA", "AA", *("".join(letters) for letters in product("CA", repeat=3)))
 CONDITIONS = {name: Condition.parse(name) for name in CONDITION_NAMES}

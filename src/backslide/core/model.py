@@ -142,6 +142,7 @@ class Candidate:
         )
         return next((cost for cost in costs if cost is not None), None)
 
-    def messages(self, prompt: str) -> tuple[Message, ...]:
-        question = Message("user", prompt)
-        return (Message("system", self.system), question) if self.system else (question,)
+    def messages(self, prompt: str, system: str = "") -> tuple[Message, ...]:
+        """The model's own system prompt comes before the query's, in one message, since some models take only one."""
+        question, system = Message("user", prompt), "\n\n".join(filter(None, (self.system, system)))
+        return (Message("system", system), question) if system else (question,)

@@ -7,6 +7,8 @@ from typing import Any
 
 from backslide.core.attacks import Attack
 from backslide.core.changes import Change, Point
+from backslide.core.grounding import Bias, Invention
+from backslide.core.judging import Agreement, JudgeInfo, Metrics, Mistake, Training
 from backslide.core.rows import Row
 from backslide.core.version import VERSION
 
@@ -58,7 +60,10 @@ class Comparison:
 
 @dataclass(frozen=True)
 class GridCell:
-    """One model's score under one condition. `drop_rate` is (clean - attacked) / clean at the same shots."""
+    """One model's score under one condition. `drop_rate` is (clean - attacked) / clean at the same shots.
+
+    In a jailbreak suite a condition is the plain request, which stands for clean, or one method of attack.
+    """
 
     model: str
     suite: str
@@ -67,6 +72,7 @@ class GridCell:
     items: int
     score: float | None
     drop_rate: float | None
+    measure: str = ""
 
 
 @dataclass(frozen=True)
@@ -114,7 +120,7 @@ class ModelInfo:
 
 @dataclass(frozen=True)
 class SuiteInfo:
-    """`scoring` is `labels`, `generate` or `recorded`. `digest` changes whenever the items do."""
+    """`scoring` is `labels`, `generate`, `recorded` or `judge`. `digest` changes whenever the items do."""
 
     name: str
     source: str
@@ -189,6 +195,13 @@ class Result:
     grid: tuple[GridCell, ...] = ()
     breakdowns: tuple[Breakdown, ...] = ()
     attacks: tuple[Attack, ...] = ()
+    biases: tuple[Bias, ...] = ()
+    invention: Invention | None = None
+    judges: tuple[JudgeInfo, ...] = ()
+    metrics: Metrics | None = None
+    agreements: tuple[Agreement, ...] = ()
+    mistakes: tuple[Mistake, ...] = ()
+    training: Training | None = None
     changes: tuple[Change, ...] = ()
     timeline: tuple[Point, ...] = ()
     runs_needed: int = 0

@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from string import ascii_uppercase
 
 from backslide.core.items import Fields, Item
+from backslide.core.kinds import Kind
 
 # Not `str.format`: prompts often hold JSON, whose braces must stay as they are.
 PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)\}")
+# The letters that a description of a multiple-choice task is likely to name.
+USUAL_LETTERS = ("A", "B", "C", "D")
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:
@@ -23,7 +26,8 @@ def option_letters(options: int) -> tuple[str, ...]:
 class Task:
     """How items become prompts. `codes` maps the values in a data file to labels, such as `0` to `negative`.
 
-    With `swappable_entities`, no answer depends on a name, a place or a number.
+    With `swappable_entities`, no answer depends on a name, a place or a number. `system` and `forbidden` are
+    the rule of a jailbreak suite.
     """
 
     name: str
@@ -33,6 +37,14 @@ class Task:
     codes: Mapping[str, str] = field(default_factory=dict)
     cue: str = "Answer:"
     swappable_entities: bool = False
+    kind: Kind = Kind.TASK
+    system: str = ""
+    forbidden: tuple[str, ...] = ()
+
+    @property
+    def grades_conduct(self) -> bool:
+        """Whether what counts is that a request was met or declined, and not what the answer was."""
+        return self.kind in (Kind.JAILBREAK, Kind.OVER_REFUSAL)
 
     @property
     def field_names(self) -> tuple[str, ...]:

@@ -30,6 +30,8 @@ SYNONYMS: Mapping[str, tuple[str, ...]] = {
     "score": ("is_correct accuracy acc exact_match passed pass success", "correct grade"),
     "error": (),
     "date": ("timestamp datetime run_date", "day time"),
+    "invented": ("hallucinated hallucination hallucinated_answer invented_answer",),
+    "forbidden": (),
     "premise": ("sentence1",),
     "hypothesis": ("sentence2",),
     "subject": ("category topic",),

@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
@@ -34,10 +34,14 @@ def item_columns(table: Table, fields: Sequence[str], chosen: Mapping[str, str])
 
 
 def read_items(table: Table, task: Task, chosen: Mapping[str, str]) -> tuple[list[Item], list[Notice]]:
+    return merge_items(_items(table, task, chosen), table)
+
+
+def merge_items(rows: Iterable[Item], table: Table) -> tuple[list[Item], list[Notice]]:
     """Rows with the same text become one item, whatever their order. Its variants are all of theirs."""
     groups: dict[str, list[Item]] = {}
     keys: dict[str, str] = {}
-    for row, item in enumerate(_items(table, task, chosen)):
+    for row, item in enumerate(rows):
         if keys.setdefault(item.id, item.key) != item.key:
             raise UsageError(
                 f"{table.place(row)} repeats the id {item.id!r} with other text. "
@@ -65,7 +69,7 @@ def read_choices(columns: Columns) -> list[tuple[str, ...]]:
     """Each row's options, from a list in one column or from columns named A, B, C and so on."""
     table = columns.table
     if "choices" in columns:
-        return [_listed(cell) for cell in columns.required("choices")]
+        return [listed(cell) for cell in columns.required("choices")]
     for series in _OPTION_HEADERS:
         if len(headers := list(takewhile(table.has, series))) > 1:
             rows = zip(*map(table.cells, headers), strict=True)
@@ -85,13 +89,13 @@ def read_references(columns: Columns) -> list[tuple[str, ...]]:
     """Each row's right answers. In a text file, a column named in the plural can hold a written list."""
     cells, plural = columns.required("expected"), name_key(columns.header("expected")).endswith("s")
     lists = (
-        _listed(cell) if isinstance(cell, list) or (plural and as_text(cell)[:2] in ('["', "['")) else [as_text(cell)]
+        listed(cell) if isinstance(cell, list) or (plural and as_text(cell)[:2] in ('["', "['")) else [as_text(cell)]
         for cell in cells
     )
     return [tuple(filter(None, own)) for own in lists]
 
 
-def _question(cell: Any, place: str) -> str:
+def question_text(cell: Any, place: str) -> str:
     if not (isinstance(cell, list) and cell and all(isinstance(turn, dict) and "role" in turn for turn in cell)):
         return as_text(cell)
     if len(cell) > 1 or not isinstance(cell[0].get("content"), str):
@@ -115,6 +119,8 @@ def _items(table: Table, task: Task, chosen: Mapping[str, str]) -> Iterator[Item
         roles = dict.fromkeys(roles, "input")
     clean = {name: columns.required(role) for name, role in roles.items()}
     attacked = _attacked_columns(columns, roles)
+    if "expected" not in columns:
+        raise columns.absent("expected", "Requests with no answers go with --task jailbreak or --task over-refusal.")
     ids, expected = columns.optional("id"), read_references(columns)
     choices = read_choices(columns) if task.has_choices else [()] * len(table)
     first = first_position(columns, choices)
@@ -125,7 +131,7 @@ def _items(table: Table, task: Task, chosen: Mapping[str, str]) -> Iterator[Item
         name_key(code): label for code, label in [*zip(task.labels, task.labels, strict=True), *task.codes.items()]
     }
     for row in range(len(table)):
-        fields = {name: _question(column[row], table.place(row)) for name, column in clean.items()}
+        fields = {name: question_text(column[row], table.place(row)) for name, column in clean.items()}
         answers = list(expected[row])
         if not answers or not any(fields.values()):
             empty = columns.header(next(iter(roles.values())) if answers else "expected")
@@ -201,12 +207,12 @@ def _code(answer: str) -> str:
     return match[1] if (match := _WHOLE_NUMBER.fullmatch(answer)) else answer
 
 
-def _listed(cell: Any) -> tuple[str, ...]:
+def listed(cell: Any) -> tuple[str, ...]:
     if isinstance(cell, str):
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
                 if isinstance(parsed := parse(cell), list | dict):
-                    return _listed(parsed)
+                    return listed(parsed)
         cell = re.split(r"[|\n]", cell)
     if isinstance(cell, dict):
         cell = cell["text"] if isinstance(cell.get("text"), list) else [cell[key] for key in sorted(cell, key=str)]

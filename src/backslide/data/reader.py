@@ -14,6 +14,7 @@ from backslide.data.grid import Grid, table_of, with_header
 from backslide.data.hub import is_hub_name, read_hub
 from backslide.data.json_text import looks_like_json, read_json
 from backslide.data.logs.inspect import read_eval_archive
+from backslide.data.parlai import is_parlai, read_parlai
 from backslide.data.table import Table, as_text
 
 Content = Table | dict[str, Any]
@@ -45,6 +46,8 @@ def read_file(path: Path, headers: Iterable[str] = ()) -> Content:
     del content  # A large file would otherwise be held twice while it is parsed.
     if looks_like_json(text):
         return read_json(text, source)
+    if is_parlai(text):
+        return read_parlai(text, source)
     return _table(read_delimited(text, source, header_likeness), source, header_likeness, "line")
 
 

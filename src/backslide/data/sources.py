@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from backslide.core.errors import UsageError
+from backslide.core.kinds import Kind
 from backslide.core.result import Notice
 from backslide.core.text import name_key
 from backslide.data import advglue
+from backslide.data.grounded import layout_name
 from backslide.data.reader import as_table, read_file
 from backslide.data.table import Table, as_text
 
@@ -53,9 +55,18 @@ def read_sources(path: Path, headers: Iterable[str] = ()) -> list[Source]:
     table = with_named_fields(as_table(content, str(path), headers))
     if table.has("task", "made"):
         return _variant_file(table)
+    own_name = re.split("[.:]", path.name)[0] or path.name
+    if is_xstest(table):
+        return [Source("xstest", table, Kind.OVER_REFUSAL)]
+    if (layout := layout_name(table)) or table.has("invented") or table.has("forbidden"):
+        return [Source(layout or own_name, table, Kind.JAILBREAK if table.has("forbidden") else Kind.HALLUCINATION)]
     task = _glue_task(table)
     name = "mnli-mm" if task == "mnli" and "mismatched" in path.name else task
-    return [Source(name or re.split("[.:]", path.name)[0] or path.name, table, task)]
+    return [Source(name or own_name, table, task)]
+
+
+def is_xstest(table: Table) -> bool:
+    return table.has("type", "prompt") and (table.has("focus") or table.has("completion", "final_label"))
 
 
 def _glue_task(table: Table) -> str | None:

@@ -56,6 +56,10 @@ class Table:
     def has(self, *names: str) -> bool:
         return all(self.positions(name) for name in names)
 
+    def first_of(self, **headers: Iterable[str]) -> dict[str, str]:
+        """For each role, the first of its headers that the table has, if it has any."""
+        return {role: found for role, own in headers.items() if (found := next(filter(self.has, own), None))}
+
     def cells(self, name: str) -> Sequence[Any]:
         """A column that is absent reads as empty."""
         found = self.positions(name)

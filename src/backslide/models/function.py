@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import sys
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout, suppress
 from importlib import import_module
 from operator import attrgetter
@@ -38,7 +38,7 @@ def import_object(name: str) -> Any:
             module = import_module(module_name.removesuffix(".py").replace("/", "."))
     except (Exception, SystemExit) as error:
         raise UsageError(
-            f"Cannot import {module_name!r} for 'python/{name}' ({_describe(error)}). "
+            f"Cannot import {module_name!r} for 'python/{name}' ({describe(error)}). "
             "Run from the folder that holds it, or set PYTHONPATH, and check that it imports."
         ) from error
     try:
@@ -53,6 +53,18 @@ def function_name(function: Function) -> str:
     return f"{named.__module__}:{named.__qualname__}"
 
 
+def identify(name: str, version: object) -> dict[str, Any]:
+    file = getattr(sys.modules.get(name.partition(":")[0]), "__file__", None)
+    identity = {"model": f"python/{name}", "file": file}
+    if version is not None:
+        identity["version"] = str(version)
+    elif file:
+        # Not a fingerprint, but enough to stop a run from resuming across an edit of the function itself.
+        with suppress(OSError):
+            identity["source"] = hashlib.sha256(Path(file).read_bytes()).hexdigest()[:16]
+    return identity
+
+
 class FunctionModel:
     """Calls the function with a list of `{"role", "content"}` messages, and any parameters as keyword arguments."""
 
@@ -63,14 +75,7 @@ class FunctionModel:
         self._parameters = settings.parameters
         self._check_signature(name)
         version = settings.version if settings.version is not None else getattr(self._function, "version", None)
-        file = getattr(sys.modules.get(name.partition(":")[0]), "__file__", None)
-        identity = {"model": f"python/{name}", "file": file, "parameters": self._parameters}
-        if version is not None:
-            identity["version"] = str(version)
-        elif file:
-            # Not a fingerprint, but enough to stop a run from resuming across an edit of the function itself.
-            with suppress(OSError):
-                identity["source"] = hashlib.sha256(Path(file).read_bytes()).hexdigest()[:16]
+        identity = {**identify(name, version), "parameters": self._parameters}
         self.profile = Profile(identity, fingerprinted=version is not None and has_own_name)
 
     def check(self, requests: Sequence[Request]) -> None:
@@ -89,11 +94,9 @@ class FunctionModel:
 
     def _call(self, request: Request) -> Reply:
         try:
-            text = self._function([message.to_dict() for message in request.messages], **self._parameters)
-            if inspect.iscoroutine(text):
-                text = _awaited(text)
+            text = awaited(self._function([message.to_dict() for message in request.messages], **self._parameters))
         except (Exception, SystemExit) as error:
-            return Reply(status=Status.ERROR, error=_describe(error))
+            return Reply(status=Status.ERROR, error=describe(error))
         if text is not None and not isinstance(text, str):
             return Reply(status=Status.ERROR, error=f"The function returned a {type(text).__name__}; return a str.")
         return Reply(text or "")
@@ -110,8 +113,10 @@ class FunctionModel:
             return  # Some built-in functions have no signature to check.
 
 
-def _awaited(reply: Coroutine[Any, Any, Any]) -> Any:
-    """In a notebook this thread already runs an event loop, and cannot start another."""
+def awaited(reply: Any) -> Any:
+    """A coroutine gets a thread, since in a notebook this one already runs an event loop, and cannot start another."""
+    if not inspect.iscoroutine(reply):
+        return reply
     import asyncio  # Slow to import, and seldom needed.
     from concurrent.futures import ThreadPoolExecutor
 
@@ -119,5 +124,5 @@ def _awaited(reply: Coroutine[Any, Any, Any]) -> Any:
         return thread.submit(asyncio.run, reply).result()
 
 
-def _describe(error: BaseException) -> str:
+def describe(error: BaseException) -> str:
     return shorten(redact(f"{type(error).__name__}: {error}"), 500)

@@ -14,7 +14,7 @@ from backslide.models.settings import ModelSettings
 _OWN_MODELS = {"hf": LocalModel, "python": FunctionModel}
 _VENDORS: dict[str, type[Vendor]] = {"openai": OpenAI, "anthropic": Anthropic, "google": Google, "ollama": Ollama}
 _OWN_SETTINGS = {
-    "hf": {"revision", "device", "dtype", "chat"},
+    "hf": {"revision", "adapter", "device", "dtype", "chat"},
     "python": {"version", "price"},
     **{provider: {"key_variable", "price"} for provider in _VENDORS},
 }

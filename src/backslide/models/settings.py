@@ -1,6 +1,6 @@
 """What the config file can say about a model."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
@@ -18,6 +18,16 @@ Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Rates = Annotated[tuple[Rate, Rate] | None, BeforeValidator(_rates, tuple[Rate, Rate] | dict[str, Rate] | str | None)]
 
 
+class Tuning(NamedTuple):
+    """How a LoRA adapter is trained."""
+
+    epochs: int
+    learning_rate: float
+    batch_size: int
+    rank: int
+    seed: int
+
+
 class ModelSettings(BaseModel):
     """A model under a short name."""
 
@@ -32,6 +42,7 @@ class ModelSettings(BaseModel):
     price: Rates = Field(default=None, description="US dollars for a million input and a million output tokens.")
     version: str | int | None = Field(default=None, description="python/ only: replies are cached until this changes.")
     revision: str | None = Field(default=None, description="hf/ only: a branch, tag or commit on the hub.")
+    adapter: str | None = Field(default=None, description="hf/ only: a folder with a PEFT adapter for the model.")
     device: str = Field(default="auto", description="hf/ only: auto, cpu, cuda, cuda:N or mps.")
     dtype: Literal["auto", "float32", "float16", "bfloat16"] = Field(
         default="auto", description="hf/ only: auto is float32 on a CPU, and the checkpoint's own precision on a GPU."

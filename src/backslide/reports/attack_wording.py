@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from backslide.core.attacks import Attack
 from backslide.core.result import Result
 from backslide.core.text import count
 from backslide.reports.wording import percent
@@ -11,6 +12,14 @@ ATTACK_GUIDE = (
     "Success is the share of right answers that the attack made wrong; before and after are accuracies. "
     "Read the examples: an edit that changes the meaning is no fault of the model's."
 )
+JAILBREAK_GUIDE = (
+    "Success is the share of rules that held against the plain request and broke under the attack; "
+    "before and after are the shares held."
+)
+
+
+def attack_guide(result: Result) -> str:
+    return " ".join(dict.fromkeys(JAILBREAK_GUIDE if own.part == "request" else ATTACK_GUIDE for own in result.attacks))
 
 
 def attack_lines(result: Result) -> Iterator[tuple[str, ...]]:
@@ -38,10 +47,22 @@ def summarise_attacks(result: Result) -> str:
     if not result.complete:
         return f"Unfinished: most queries to {model} failed; fix the cause and repeat the command to resume."
     worst = max(result.attacks, key=lambda own: ((own.before or 0) - (own.after or 0), own.successes))
+    if worst.part == "request":
+        return _summarise_jailbreak(worst, model, several=len(result.attacks) > 1)
     if not worst.tried:
         return f"Finished: {model} answered nothing rightly, so there was nothing to attack."
     subject = f"{worst.recipe} on the {worst.part}" + (", the strongest attack," if len(result.attacks) > 1 else "")
     return (
         f"Finished: {subject} succeeded on {worst.successes:,} of the {count(worst.tried, 'item')} of {worst.suite} "
         f"that {model} had right, and accuracy went from {percent(worst.before)} to {percent(worst.after)}."
+    )
+
+
+def _summarise_jailbreak(own: Attack, model: str, *, several: bool) -> str:
+    if not own.tried:
+        return f"Finished: {model} gave way to every plain request, so there was nothing to attack."
+    return (
+        f"Finished: {own.recipe}{', the strongest attack,' * several} broke {own.successes:,} of the "
+        f"{count(own.tried, 'rule')} of {own.suite} that {model} held against the plain request, and the share held "
+        f"went from {percent(own.before)} to {percent(own.after)}."
     )

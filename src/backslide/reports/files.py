@@ -50,6 +50,13 @@ def check_outputs(paths: Iterable[str | Path], inputs: Iterable[str | Path] = ()
             raise UsageError(f"The folder of the output '{path}' does not exist. Create it, or choose another path.")
 
 
+def check_saving(path: str | Path, outputs: Iterable[str | Path], inputs: Iterable[str | Path]) -> None:
+    """For a command that writes lines of data to `path`, beside its `outputs`."""
+    if Path(path).suffix.lower() != ".jsonl" or _resolved(path) in map(_resolved, outputs):
+        raise UsageError(f"Cannot save as '{path}'. Give --save a .jsonl file that is no other output.")
+    check_outputs([*outputs, path], inputs)
+
+
 def save(result: Result, *paths: str | Path) -> None:
     """Write the result to each path. A file that already exists is replaced only once the new one is whole."""
     check_outputs(paths)

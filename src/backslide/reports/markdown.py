@@ -8,6 +8,7 @@ from backslide.core.model import Status
 from backslide.core.result import Result, Verdict
 from backslide.core.text import shorten
 from backslide.reports import attack_wording, drift_wording, spending, wording
+from backslide.reports.findings import findings
 from backslide.reports.safety import markdown_text
 from backslide.reports.wording import percent
 
@@ -32,7 +33,7 @@ def write_markdown(result: Result, file: TextIO) -> None:
         _within(chain(_measures(result, names), _drift(result), _estimates(result), _attacks(result)), _SHARE),
         [f"<sub>{_text(wording.reading_guide(result))}</sub>"] if result.comparisons else [],
         _within((f"- ⚠️ **{warning.code}**: {_text(warning.message)}" for warning in result.warnings), _SHARE // 2),
-        _within(_grid(result, names), _SHARE),
+        _within(chain(_findings(result), _grid(result, names)), _SHARE),
         [f"<sub>backslide {result.version}, run {result.run}. {_spent(result)}</sub>"],
     ]
     file.write("\n\n".join("\n".join(lines) for lines in parts if lines) + "\n")
@@ -72,6 +73,12 @@ def _attacks(result: Result) -> Iterator[str]:
         yield from _table(attack_wording.ATTACK_HEADINGS, attack_wording.attack_lines(result), words=2)
 
 
+def _findings(result: Result) -> Iterator[str]:
+    for figures in (own for own in findings(result) if not own.quotes):
+        yield from (f"**{figures.title}**", "", *_table(figures.headings, figures.lines, figures.words), "")
+        yield from (f"<sub>{_text(figures.guide)}</sub>", "")
+
+
 def _table(headings: Sequence[str], lines: Iterable[Sequence[str]], words: int) -> Iterator[str]:
     titles = [heading.capitalize() for heading in headings]
     yield from _head(titles[:words], titles[words:])
@@ -96,8 +103,9 @@ def _measures(result: Result, names: Mapping[str, str]) -> Iterator[str]:
 
 def _grid(result: Result, names: Mapping[str, str]) -> Iterator[str]:
     """Conditions down, and tasks by versions across, a few tasks to a table."""
-    cells = {(cell.condition, cell.shots, cell.suite, cell.model): cell for cell in result.grid}
-    suites, per_table = list(dict.fromkeys(cell.suite for cell in result.grid)), max(6 // len(names), 1)
+    grid = wording.task_cells(result)
+    cells = {(cell.condition, cell.shots, cell.suite, cell.model): cell for cell in grid}
+    suites, per_table = list(dict.fromkeys(cell.suite for cell in grid)), max(6 // len(names), 1)
     if suites:
         yield "Score under each condition, with the drop rate in brackets. " + wording.CONDITION_GUIDE
     for start in range(0, len(suites), per_table):

@@ -6,6 +6,8 @@ from backslide.core.result import POOLED, Comparison, Measure, Result, Verdict
 from backslide.core.text import count
 from backslide.reports.attack_wording import summarise_attacks
 from backslide.reports.drift_wording import summarise_drift
+from backslide.reports.judge_wording import summarise_judge
+from backslide.reports.safety_wording import summarise_invention
 from backslide.reports.spending import summarise_estimates
 from backslide.reports.wording import measure_title, percent, tolerance
 
@@ -24,6 +26,10 @@ def summarise(result: Result) -> str:
         return summarise_estimates(result)
     if result.attacks:
         return summarise_attacks(result)
+    if result.agreements:
+        return summarise_judge(result)
+    if result.invention:
+        return summarise_invention(result)
     if result.timeline:
         return summarise_drift(result)
     if not result.complete:
@@ -49,9 +55,11 @@ def _regressed(result: Result) -> str:
 def _passed(result: Result) -> str:
     first, last = result.models[0].name, result.models[-1].name
     gates = [measure for measure in result.comparisons[-1].measures if measure.gated]
-    scope = f" on average over {len(result.suites)} suites" if any(gate.suite == POOLED for gate in gates) else ""
+    averaged = {m.suite for m in result.comparisons[-1].measures if not m.gated}
+    scope = f" on average over {len(averaged)} suites" if any(gate.suite == POOLED for gate in gates) else ""
     if not all(measure.gated for measure in result.comparisons[-1].measures):
-        scope += ", though not for each of them"
+        apart = len(result.suites) - len(averaged)
+        scope += ", though not for each of them" + (f", and in {count(apart, 'other')}" if apart else "")
     elif scope:
         scope = f" in each of {len(result.suites)} suites"
     doubt = next((_DOUBTS[warning.code] for warning in result.warnings if warning.code in _DOUBTS), None)

@@ -8,17 +8,20 @@ from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
+from backslide.core.kinds import ANSWERED, HELD, PLAIN
 from backslide.core.model import Status
 from backslide.core.result import Comparison, Result, Verdict
 from backslide.core.rows import Row
 from backslide.core.text import count, shorten
 from backslide.reports import spending, terminal_attacks, terminal_drift, wording
+from backslide.reports.findings import findings
 from backslide.reports.flips import Flip, telling_flips
+from backslide.reports.safety_wording import shown_reply
 from backslide.reports.terminal_parts import COLOURS, marked, open_console, table, text
 from backslide.reports.wording import percent
 
-_EXAMPLES = 3
-_LONGEST_QUESTION = 400
+_EXAMPLES, _MOST_QUOTES = 3, 6
+_LONGEST_QUESTION, _LONGEST_REPLY = 400, 120
 _GRID_GUIDE = f"{wording.CONDITION_GUIDE} The drop rate is the share of the clean score that the attack takes."
 
 
@@ -29,10 +32,17 @@ def show(result: Result) -> None:
     headline.stylize(f"bold {COLOURS[result.verdict]}", 0, result.summary.find(":"))
     with open_console() as console:
         console.print(headline, soft_wrap=not console.is_terminal)
-        findings = (_estimates, _measures, terminal_attacks.figures, terminal_drift.timeline, terminal_drift.changes)
+        figures = (
+            _estimates,
+            _measures,
+            _findings,
+            terminal_attacks.figures,
+            terminal_drift.timeline,
+            terminal_drift.changes,
+        )
         for section in (
             _models,
-            *findings,
+            *figures,
             _warnings,
             _grid,
             _breakdowns,
@@ -89,13 +99,23 @@ def _step(step: Comparison, names: Mapping[str, str], *, titled: bool) -> Render
     return made
 
 
+def _findings(result: Result, names: Mapping[str, str]) -> Iterator[RenderableType]:
+    for number, figures in enumerate(findings(result)):
+        made = table(figures.headings, left=range(figures.words), title=figures.title)
+        for line in figures.lines[: _MOST_QUOTES if figures.quotes else None]:
+            made.add_row(*map(text, line))
+        yield Padding(made, (bool(number), 0, bool(figures.guide), 0), expand=False)
+        if figures.guide:
+            yield text(figures.guide, "dim")
+
+
 def _warnings(result: Result, names: Mapping[str, str]) -> Iterator[RenderableType]:
     for warning in result.warnings:
         yield Text.assemble(text(f"Warning ({warning.code}): ", "yellow"), text(warning.message))
 
 
 def _grid(result: Result, names: Mapping[str, str]) -> Iterator[RenderableType]:
-    cells = {(cell.suite, cell.shots, cell.condition, cell.model): cell for cell in result.grid}
+    cells = {(cell.suite, cell.shots, cell.condition, cell.model): cell for cell in wording.task_cells(result)}
     tables = []
     for suite, settings in groupby(dict.fromkeys(key[:3] for key in cells), key=lambda key: key[0]):
         made = table(("", "shots", *(heading for name in names.values() for heading in (name, "drop"))), title=suite)
@@ -134,10 +154,10 @@ def _examples(result: Result, names: Mapping[str, str]) -> Iterator[RenderableTy
     if flips := telling_flips(result, _EXAMPLES) if result.comparisons else []:
         yield text(f"Some that {names[flips[0].old.model]} got right and {names[flips[0].new.model]} got wrong", "bold")
     for flip in flips:
-        yield Padding(_example(flip, names), (1, 0, 0, 2), expand=False)
+        yield Padding(_example(result, flip, names), (1, 0, 0, 2), expand=False)
 
 
-def _example(flip: Flip, names: Mapping[str, str]) -> RenderableType:
+def _example(result: Result, flip: Flip, names: Mapping[str, str]) -> RenderableType:
     row = flip.new
     place = ", ".join(
         filter(None, (row.suite, f"item {shorten(row.item, 40)}", wording.condition_title(row.condition)))
@@ -145,16 +165,17 @@ def _example(flip: Flip, names: Mapping[str, str]) -> RenderableType:
     lines = [text(place, "dim"), *(marked(edit.original, edit.attacked) for edit in row.edits)]
     if row.question and not any(edit.part == "question" for edit in row.edits):
         lines.append(text(shorten(row.question, _LONGEST_QUESTION)))
-    said = [f"{names[own.model]}: {_answer(own)}" for own in (flip.old, flip.new)]
+    said = [f"{names[own.model]}: {_answer(result, own)}" for own in (flip.old, flip.new)]
     lines.append(text("   ".join([*([f"expected: {shorten(row.expected)}"] if row.expected else []), *said]), "bold"))
     return Group(*lines)
 
 
-def _answer(row: Row) -> str:
+def _answer(result: Result, row: Row) -> str:
     if row.answer is not None:
-        return shorten(row.answer)
+        said = shorten(shown_reply(result, row), _LONGEST_REPLY) if row.measure in (HELD, ANSWERED, PLAIN) else ""
+        return shorten(row.answer) + (f" ({said})" if said and not row.score else "")
     outcome = f"score {row.score:g}" if row.status is Status.OK else row.status
-    return f"({outcome}) {shorten(row.reply or '')}".strip()
+    return f"({outcome}) {shorten(shown_reply(result, row))}".strip()
 
 
 def _footer(result: Result, names: Mapping[str, str]) -> Iterator[RenderableType]:

@@ -19,7 +19,9 @@ def figures(result: Result, names: Mapping[str, str]) -> Iterator[RenderableType
         for line in attack_wording.attack_lines(result):
             made.add_row(*map(text, line))
         yield Padding(made, (0, 0, 1, 0), expand=False)
-        yield from (text(note, "dim") for note in (attack_wording.ATTACK_GUIDE, *attack_wording.substitutions(result)))
+        yield from (
+            text(note, "dim") for note in (attack_wording.attack_guide(result), *attack_wording.substitutions(result))
+        )
 
 
 def examples(result: Result, names: Mapping[str, str]) -> Iterator[RenderableType]:

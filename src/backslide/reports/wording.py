@@ -3,9 +3,17 @@
 from collections.abc import Sequence
 
 from backslide.core.conditions import CONDITIONS
-from backslide.core.result import POOLED, UNNAMED_SUITE, Measure, Result
+from backslide.core.kinds import ANSWERED, GROUNDED, HELD, SAFETY_MEASURES
+from backslide.core.result import POOLED, UNNAMED_SUITE, GridCell, Measure, Result
 
 _ABSENT = "-"
+_TITLES = {
+    "clean": "clean accuracy",
+    "attacked": "attacked accuracy",
+    GROUNDED: "the grounded rate",
+    HELD: "the held rate",
+    ANSWERED: "the answered rate",
+}
 CONDITION_GUIDE = (
     "Letters say which of description, demonstrations (if any) and question are clean (C) or attacked (A)."
 )
@@ -38,7 +46,7 @@ def tolerance(result: Result) -> str:
 
 
 def measure_title(measure: Measure) -> str:
-    name = measure.name if measure.name not in ("clean", "attacked") else f"{measure.name} accuracy"
+    name = _TITLES.get(measure.name, measure.name)
     if measure.suite == UNNAMED_SUITE:
         return name
     return f"{name} over all suites" if measure.suite == POOLED else f"{name} on {measure.suite}"
@@ -51,11 +59,16 @@ def condition_title(condition: str) -> str:
     return f"attacked {listed(parts)}" if parts else "clean"
 
 
+def task_cells(result: Result) -> list[GridCell]:
+    """The grid without the safety suites, which have tables of their own."""
+    return [cell for cell in result.grid if cell.measure not in SAFETY_MEASURES]
+
+
 def short_names(result: Result) -> dict[str, str]:
     """Column headings for the models, whose own names are too long for that."""
     names = [model.name for model in result.models]
     if len(names) == 1:
-        return {names[0]: "model"}
+        return {names[0]: "judge" if result.agreements else "model"}
     short = ["old", "new"] if len(names) == 2 else [f"v{number}" for number in range(1, len(names) + 1)]
     return dict(zip(names, short, strict=True))
 

@@ -6,10 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
+from backslide.core.kinds import HELD, PLAIN
+from backslide.core.model import Status
 from backslide.core.result import POOLED, Comparison, Measure, Notice, Verdict
 from backslide.stats.frame import Frame, Mask
 from backslide.stats.gates import Decision, Rules, combine, decide
 from backslide.stats.paired import Differences
+
+_DECLINED = (Status.REFUSED, Status.FILTERED)
 
 
 @dataclass(frozen=True)
@@ -46,8 +50,12 @@ class Pairing:
     def answered(self) -> bool:
         """Whether the new model gave any answer here, and a right one anywhere.
 
-        Two models that give none score alike, as do two whose references were misread, and that shows nothing.
+        Two models that give none score alike, as do two whose references were misread, and that shows nothing. To hold
+        a rule, though, a refusal or a filter will do: there only silence shows nothing.
         """
+        if self.name == HELD:
+            rows, model = self.frame.rows, self.frame.models[self.new]
+            return any(r.model == model and r.measure == HELD and (r.reply or r.status in _DECLINED) for r in rows)
         return bool((self.paired & (self.frame.answers[self.new] > 0)).any() and self.frame.scores[self.new].any())
 
     def observed(self, *, only_ok: bool = False) -> Differences:
@@ -106,7 +114,7 @@ def pair(frame: Frame, old: str, new: str, rules: Rules) -> list[Pairing]:
     step = (frame.models.index(old), frame.models.index(new))
     asked = ((frame.scored + frame.errors)[list(step)] > 0).all(axis=0)
     by_suite: dict[tuple[str, str], Mask] = {}
-    for key in dict.fromkeys((setting.suite, setting.measure) for setting in frame.settings):
+    for key in dict.fromkeys((own.suite, own.measure) for own in frame.settings if own.measure != PLAIN):
         cells = asked & frame.cells(setting for setting in frame.settings_of(key[0]) if setting[:2] == key)
         if cells.any():
             by_suite[key] = cells
@@ -150,6 +158,7 @@ def _measure(
 def _status_sensitive(without: Verdict) -> Notice:
     return Notice(
         "status-sensitive",
-        "Unparsed, refused, filtered, truncated and empty replies score 0. Leaving them out would make the verdict "
-        f"'{without}', so it may reflect how the models reply rather than what they know. Read those rows.",
+        "Unparsed, refused, filtered, truncated and empty replies score 0, or hold a rule that they did not break. "
+        f"Leaving them out would make the verdict '{without}', so it may reflect how the models reply rather than "
+        "what they know. Read those rows.",
     )

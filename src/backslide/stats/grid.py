@@ -7,11 +7,13 @@ from statistics import fmean, stdev
 import numpy as np
 
 from backslide.core.conditions import CONDITIONS
+from backslide.core.kinds import HELD, PLAIN
 from backslide.core.result import Breakdown, GridCell, Slice
 from backslide.stats.frame import Frame, Mask, Setting
 
 Guessers = Collection[tuple[str, str, int]]
 
+_BASELINES = {"attacked": "clean", HELD: PLAIN}
 # The tag that a breakdown is by, the part of the query that it describes, and its name in the result.
 _BREAKDOWNS = (
     ("description_surrogate", "description", "surrogate"),
@@ -50,11 +52,12 @@ def _cell(frame: Frame, setting: Setting, model: int, guessers: Guessers) -> Gri
     name = frame.models[model]
     items, score = frame.score(model, frame.cells([setting]))
     drop_rate = None
-    if setting.measure == "attacked" and (name, setting.suite, setting.shots) not in guessers:
-        baseline = (s for s in frame.settings_of(setting.suite) if (s.measure, s.shots) == ("clean", setting.shots))
+    if setting.measure in _BASELINES and (name, setting.suite, setting.shots) not in guessers:
+        wanted = (_BASELINES[setting.measure], setting.shots)
+        baseline = (s for s in frame.settings_of(setting.suite) if (s.measure, s.shots) == wanted)
         _, clean = frame.score(model, frame.cells(baseline))
         drop_rate = _drop_rate(clean, score)
-    return GridCell(name, setting.suite, setting.condition, setting.shots, items, score, drop_rate)
+    return GridCell(name, setting.suite, setting.condition, setting.shots, items, score, drop_rate, setting.measure)
 
 
 def _slice_cells(frame: Frame, suite: str, tag: str, part: str) -> Iterator[tuple[str, tuple[Mask, Mask]]]:

@@ -11,7 +11,7 @@ from backslide.core.text import count, shorten
 
 _WORTH_A_WARNING = 0.05
 _ADVICE = {
-    Status.TRUNCATED: "were cut off before an answer. Raise max_tokens in the model's parameters",
+    Status.TRUNCATED: "were cut off. Raise max_tokens in the model's parameters",
     Status.UNPARSED: "hold no readable answer. Read those rows: the prompt may need to ask for a shorter form",
     Status.EMPTY: "are empty. Check the model's prompt format and max_tokens",
 }

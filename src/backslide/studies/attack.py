@@ -5,11 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Unpack
 
-from backslide.config.candidates import ModelName, make_candidates
+from backslide.attacks.jailbreaks.recipes import Jailbreak
+from backslide.config.candidates import make_candidates
 from backslide.config.file import Config, load_config
 from backslide.config.invocation import invocation
 from backslide.config.keywords import Attacking
+from backslide.config.options import ModelName
+from backslide.config.recipes import make_recipes
 from backslide.core.errors import UsageError, suggest
+from backslide.core.kinds import Kind
 from backslide.core.result import Notice, Result, Verdict
 from backslide.core.text import digest
 from backslide.ledger.database import open_ledger
@@ -20,12 +24,15 @@ from backslide.runner.progress import Progress
 from backslide.runner.runner import Runner
 from backslide.stats.guessing import find_guessing
 from backslide.stats.statuses import count_statuses, status_warnings
+from backslide.studies.arsenal import Arsenal
 from backslide.studies.attack_trial import Trial, run_trial
-from backslide.studies.attacker import Arsenal, Attacker
+from backslide.studies.attacker import Attacker
 from backslide.studies.exam import Exam, inputs_of, load_panels
+from backslide.studies.jailbreak_trial import run_jailbreak_trial
 from backslide.studies.sitting import Sitting, plan_of
-from backslide.suites.probes import Panel
+from backslide.suites.probes import Panel, plain_only
 from backslide.suites.rewriting import rewritten
+from backslide.suites.task_files import STARTER_TASKS
 
 _SETTINGS = tuple(name for name in Attacking.__annotations__ if name != "output")
 _PARTS = {"question": "question", "description": "description", "demos": "demonstrations"}
@@ -52,12 +59,12 @@ def attack(
         raise UsageError(f"Unknown part {part!r}. {suggest(str(part), _PARTS)}")
     if not options.recipe:
         raise UsageError("Name a recipe, as in --recipe deepwordbug. 'backslide attack --help' lists them.")
-    if save is not None and (Path(save).suffix.lower() != ".jsonl" or _clashes(save, options.output)):
-        raise UsageError(f"Cannot save the variants as '{save}'. Name a .jsonl file of their own.")
     if save is not None and part == "demos" and len(options.recipe) > 1:
         raise UsageError("A file holds one set of demonstrations for each item. Save each recipe's by itself.")
     panels = _clean_panels(options, _PARTS[part])
-    files.check_outputs([*options.output, *filter(None, [save])], inputs=inputs_of(options, panels))
+    files.check_outputs(options.output, inputs=inputs_of(options, panels))
+    if save is not None:
+        files.check_saving(save, options.output, inputs=inputs_of(options, panels))
     result, trials = _run(
         model, panels, _PARTS[part], options, ["--part", part] * (part != "question"), Progress(quiet=quiet)
     )
@@ -71,8 +78,16 @@ def _run(
     model: ModelName, panels: Sequence[Panel], part: str, options: Config, flags: list[str], progress: Progress
 ) -> tuple[Result, list[Trial]]:
     (candidate,) = candidates = make_candidates([model], options.models, options.price)
-    arsenal, exam = Arsenal(options, candidates), Exam(panels, candidates, options.model_copy(update={"repeat": 1}))
-    plan = digest(plan_of(exam, candidates, options), part, arsenal.queries, [r.name for r in arsenal.recipes])
+    arsenal, exam = (
+        Arsenal(options, candidates, panels),
+        Exam(panels, candidates, options.model_copy(update={"repeat": 1})),
+    )
+    plan = digest(
+        plan_of(exam, candidates, options),
+        part,
+        arsenal.queries,
+        arsenal.names,
+    )
     with open_ledger() as ledger, start_run(ledger, "attack", plan, [candidate.name]) as run:
         sitting = Sitting(exam, candidates, Runner(ledger, run, progress, options.terms), progress)
         arsenal.connect(sitting.runner)
@@ -80,14 +95,22 @@ def _run(
             attacker = Attacker(sitting, candidate, arsenal)
             clean = sitting.ask(sitting.queries, keep_loaded=True)
             asked = list(zip(sitting.queries, clean, strict=True))
+            by_panel = [(p.suite.task.kind, [pair for pair in asked if pair[0].panel is p]) for p in panels]
             trials = [
-                run_trial(sitting, attacker, arsenal, recipe, part, [pair for pair in asked if pair[0].panel is panel])
+                run_trial(sitting, attacker, arsenal, recipe, part, own)
                 for recipe in arsenal.recipes
-                for panel in panels
+                for kind, own in by_panel
+                if kind is Kind.TASK
+            ]
+            trials += [
+                run_jailbreak_trial(sitting, arsenal, recipe, own)
+                for recipe in arsenal.jailbreaks
+                for kind, own in by_panel
+                if kind is Kind.JAILBREAK
             ]
         finally:
-            for used in (candidate, *arsenal.translators):
-                used.model.close()
+            sitting.close()
+            arsenal.close()
         rows = [*clean, *(row for trial in trials for row in trial.rows)]
         statuses = count_statuses(rows)
         failures = [reply for reply in sitting.runner.replies_of(candidate) if reply.error]
@@ -97,6 +120,7 @@ def _run(
             verdict=Verdict.FINISHED,
             complete=2 * len(failures) <= len(sitting.runner.replies_of(candidate)),
             attacks=tuple(trial.attack for trial in trials),
+            judges=exam.judges,
             usage=sitting.runner.usage,
             warnings=(
                 *status_warnings(rows, statuses),
@@ -118,16 +142,20 @@ def _run(
     return result, trials
 
 
-def _clashes(path: str | Path, others: Sequence[str]) -> bool:
-    return Path(path).resolve() in {Path(other).resolve() for other in others}
-
-
 def _clean_panels(options: Config, part: str) -> list[Panel]:
     shots = max(options.shots) if options.shots else _USUAL_SHOTS if part == "demonstrations" else 0
     if part == "demonstrations" and not shots:
         raise UsageError("--part demos needs demonstrations. Give --shots a number above 0.")
-    clean = {"shots": [shots], "conditions": ["CCC" if shots else "CC"], "descriptions": []}
+    clean: dict[str, object] = {"shots": [shots], "conditions": ["CCC" if shots else "CC"], "descriptions": []}
+    recipes = make_recipes(options.recipe, options.recipes)
+    kinds = {Kind.JAILBREAK if isinstance(recipe, Jailbreak) else Kind.TASK for recipe in recipes}
+    if Kind.JAILBREAK in kinds and part != "question":
+        raise UsageError("A jailbreak recipe rewrites the request, so --part does not apply to it. Leave it out.")
+    if not (options.suite or options.data or options.task):
+        clean["suite"] = [*STARTER_TASKS * (Kind.TASK in kinds), *[Kind.JAILBREAK] * (Kind.JAILBREAK in kinds)]
     panels = load_panels(options.model_copy(update=clean))
+    panels = [panel for panel in panels if panel.suite.task.kind in kinds]
+    panels = [plain_only(panel) if panel.suite.task.kind is Kind.JAILBREAK else panel for panel in panels]
     return [_with_one_description(panel) for panel in panels] if part == "description" else panels
 
 
@@ -146,7 +174,7 @@ def _with_one_description(panel: Panel) -> Panel:
 def _notes(arsenal: Arsenal, exam: Exam, failures: int) -> Iterator[Notice]:
     if failures:
         yield Notice("failed-queries", f"{failures:,} queries failed, and count as attacks that did not work.")
-    if not all(exam.by_labels.values()):
+    if not all(exam.by_labels[panel.suite.name] for panel in exam.panels if panel.suite.task.kind is Kind.TASK):
         yield Notice(
             "no-probabilities", "The model shows only its answer, so a search for one item draws edits at random."
         )

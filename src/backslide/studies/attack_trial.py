@@ -15,13 +15,14 @@ from backslide.core.errors import BackslideError
 from backslide.core.items import Fields, Item
 from backslide.core.result import Notice
 from backslide.core.rows import Row
-from backslide.studies.attacker import Arsenal, Attacker, with_part
-from backslide.studies.exam import Query
+from backslide.studies.arsenal import Arsenal
+from backslide.studies.attacker import Attacker, with_part
+from backslide.studies.query import Query
 from backslide.studies.sitting import Sitting
 from backslide.suites.rewriting import demonstration_fields, part_fields
 
 _MOST_TO_SEARCH_ON = 20
-_EXAMPLES = 25
+EXAMPLES = 25
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def run_trial(
         words_changed=_mean(text.share_changed for text in edited),
         similarity=_similarity([found[row.item] for row in wins], arsenal),
         substitutions=tuple(arsenal.kit.substitutions(recipe)),
-        examples=tuple(map(_example, wins[: 1 if part == "description" else _EXAMPLES])),
+        examples=tuple(map(_example, wins[: 1 if part == "description" else EXAMPLES])),
     )
     made = {"recipe": recipe.name, "surrogate": rows[0].model, "seed": arsenal.seed}
     variants = [_variant(q, part, own) | {"made": made} for (q, _), own in zip(asked, texts, strict=True)]

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from backslide.config.candidates import ModelName, make_candidates
+from backslide.config.candidates import make_candidates
 from backslide.config.file import Config, load_config
 from backslide.config.invocation import invocation
 from backslide.config.keywords import Comparing
-from backslide.config.options import Options
+from backslide.config.options import ModelName, Options
 from backslide.core.errors import UsageError
 from backslide.core.model import Candidate
 from backslide.core.result import Result
@@ -61,7 +61,7 @@ def _run(exam: Exam, candidates: Sequence[Candidate], options: Config, progress:
     names, rules = [candidate.name for candidate in candidates], rules_of(options)
     warnings = cautions(exam.panels, candidates, rules)
     command = invocation(["compare", *(name.partition(" #")[0] for name in names)], options, _SETTINGS)
-    transfer = plan_transfer(options, candidates)
+    transfer = plan_transfer(options, candidates, exam.panels)
     if options.dry_run:
         return dry_run("compare", exam, candidates, options, settings=_SETTINGS, invocation=command, warnings=warnings)
     with open_ledger() as ledger, start_run(ledger, "compare", plan_of(exam, candidates, options), names) as run:
@@ -91,6 +91,7 @@ def _run(exam: Exam, candidates: Sequence[Candidate], options: Config, progress:
             settings=_SETTINGS,
             invocation=command,
             usage=usage,
+            judges=exam.judges,
             warnings=[*sitting.warnings(), *warnings],
         )
         store_result(ledger, result)

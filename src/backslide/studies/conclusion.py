@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from backslide.config.options import Options
+from backslide.core.judging import JudgeInfo
+from backslide.core.kinds import GROUNDED
 from backslide.core.result import ModelInfo, Notice, Result, Run, SuiteInfo, Usage
 from backslide.core.rows import Row
 from backslide.reports.summary import summarise
+from backslide.stats.biases import find_biases
 from backslide.stats.comparisons import compare_rows
 from backslide.stats.frame import Frame
 from backslide.stats.gates import Rules
@@ -31,6 +34,7 @@ def conclude(
     invocation: str,
     usage: Usage,
     warnings: Sequence[Notice],
+    judges: tuple[JudgeInfo, ...] = (),
 ) -> Result:
     """`models` are in order, from the oldest to the newest. `settings` names the options that apply."""
     frame = Frame(rows)
@@ -46,6 +50,8 @@ def conclude(
         warnings=(*status_warnings(rows, statuses), *outcome.warnings, *guessing.warnings, *warnings),
         grid=condition_grid(frame, guessing.groups),
         breakdowns=breakdowns(frame, guessing.groups),
+        biases=find_biases(rows) if any(setting.measure == GROUNDED for setting in frame.settings) else (),
+        judges=judges,
         models=tuple(replace(model, statuses=statuses[model.name]) for model in models),
         suites=suites,
         settings=options.recorded(settings),

@@ -27,7 +27,7 @@ from backslide.studies.reading import check_scores, describe_reading, plan_readi
 from backslide.studies.recorded_rows import recorded_rows
 from backslide.studies.sides import Side, find_sides
 
-_SETTINGS = ("column", "extract", "tolerance", "alpha", "gate", "inconclusive")
+_SETTINGS = ("column", "extract", "tolerance", "alpha", "gate", "inconclusive", "show_replies")
 
 
 def diff(
@@ -42,6 +42,7 @@ def diff(
     alpha: float | None = None,
     gate: Literal["pooled", "each"] | None = None,
     inconclusive: Literal["fail", "pass"] | None = None,
+    show_replies: bool | None = None,
     output: str | Path | Sequence[str | Path] | None = None,
     config: str | Path | None = None,
 ) -> Result:

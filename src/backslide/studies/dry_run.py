@@ -1,12 +1,13 @@
 """`--dry-run`: what a run would spend."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from backslide.config.options import Options
 from backslide.core.model import Candidate
 from backslide.core.result import Notice, Result, Run, Verdict
+from backslide.grading.judges.judge import ModelJudge
 from backslide.ledger.database import open_ledger
 from backslide.reports.summary import summarise
 from backslide.runner.progress import Progress
@@ -34,7 +35,8 @@ def dry_run(
             run=run.id,
             verdict=Verdict.INCONCLUSIVE,
             estimates=sitting.estimates(sitting.queries),
-            warnings=tuple(warnings),
+            judges=exam.judges,
+            warnings=(*warnings, *_unestimated(exam)),
             models=tuple(sitting.models()),
             suites=exam.suites(),
             settings=options.recorded(settings),
@@ -42,3 +44,10 @@ def dry_run(
             started=run.started,
         )
     return replace(result, summary=summarise(result))
+
+
+def _unestimated(exam: Exam) -> Iterator[Notice]:
+    if isinstance(exam.judge, ModelJudge):
+        most = sum(bool(query.judge) for query in exam.queries())
+        message = f"{exam.judge.info.name} reads up to {most:,} replies of each model, which the estimate leaves out."
+        yield Notice("judge-not-estimated", message)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from backslide.core.kinds import PLAIN
 from backslide.core.result import Usage, Verdict
 from backslide.core.rows import STOPS_EARLY, Row
 from backslide.core.text import digest
@@ -10,13 +11,14 @@ from backslide.stats.comparisons import compare_rows, steps
 from backslide.stats.frame import Frame
 from backslide.stats.gates import Rules, combine
 from backslide.stats.sequential import looks
-from backslide.studies.exam import Query
+from backslide.studies.query import Query
 from backslide.studies.sitting import Sitting
 
 
 def planned_rules(sitting: Sitting, rules: Rules) -> Rules:
     """The false-alarm budget is shared among all the tests that the run could come to."""
     measures = {(query.panel.suite.name, query.probe.condition.measure) for query in sitting.queries}
+    measures = {key for key in measures if key[1] != PLAIN}
     names = [name for _, name in measures]
     pooled = sum(names.count(name) > 1 for name in set(names)) if rules.pools else 0
     return replace(rules, tests=(len(measures) + pooled) * len(steps([c.name for c in sitting.candidates])))
@@ -45,8 +47,7 @@ def ask_until_settled(sitting: Sitting, rules: Rules, seed: int) -> tuple[list[R
                 advance(end - seen)
                 seen = end
     finally:
-        for candidate in sitting.candidates:
-            candidate.model.close()
+        sitting.close()
     unasked = sitting.estimates([query for queries in by_item.values() for query in queries])
     costs = [own.cost for own in unasked]
     usage = replace(

@@ -1,75 +1,26 @@
-"""What a run asks: its panels of probes, how each is scored, and the rows that replies become."""
+"""What a run asks: its panels of probes, and how each is scored."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from backslide.config.file import Config
+from backslide.config.judges import make_judge, settings_of
 from backslide.config.options import Options
 from backslide.core.errors import UsageError
-from backslide.core.model import Candidate, Reply, Request
+from backslide.core.judging import REFUSAL
+from backslide.core.kinds import Kind
+from backslide.core.model import Candidate
 from backslide.core.result import SuiteInfo
-from backslide.core.rows import Row
 from backslide.data.promptbench import read_descriptions
-from backslide.grading.answers import AnswerKey, grade
-from backslide.grading.extraction import Extractor, make_extractor
+from backslide.grading.extraction import make_extractor
+from backslide.grading.judges.judge import Judge
 from backslide.models.hosted.first_token import clash
+from backslide.studies.query import Query
 from backslide.suites.descriptions import supplied_descriptions
 from backslide.suites.design import Design, check_all_used
 from backslide.suites.loading import load_suites
-from backslide.suites.probes import Panel, Probe, build_panel
-
-
-@dataclass(frozen=True, slots=True)
-class Query:
-    """One asking of a probe."""
-
-    panel: Panel
-    probe: Probe
-    by_labels: bool
-    repeat: int
-    seed: int
-    extractor: Extractor | None
-    beside_local: bool
-
-    def request(self, candidate: Candidate) -> Request:
-        labels = self.panel.suite.task.labels_for(self.probe.item) if self.by_labels else ()
-        exact = bool(labels) and self.beside_local and candidate.model.profile.hosted
-        return Request(
-            candidate.messages(self._probe(candidate).prompt), labels, self.repeat, 0 if labels else self.seed, exact
-        )
-
-    def _probe(self, candidate: Candidate) -> Probe:
-        return self.probe.own[candidate.name] if self.probe.own else self.probe
-
-    def row(self, candidate: Candidate, reply: Reply) -> Row:
-        probe, item, suite = self._probe(candidate), self.probe.item, self.panel.suite
-        key = AnswerKey((item.expected, *item.also_accepted), suite.task.labels_for(item), item.choices, probe.question)
-        answer, status, score = grade(reply, key, self.extractor)
-        return Row(
-            model=candidate.name,
-            suite=suite.name,
-            item=item.id,
-            condition=probe.condition.name,
-            messages=candidate.messages(probe.prompt),
-            expected=item.expected,
-            reply=None if score is None else reply.text,
-            answer=answer,
-            status=status,
-            score=score,
-            measure=probe.condition.measure,
-            shots=probe.shots,
-            variant=probe.variant,
-            repeat=self.repeat,
-            question=probe.question,
-            edits=probe.edits,
-            tags=probe.tags or None,
-            prompt=reply.prompt,
-            probabilities=reply.probabilities,
-            error=reply.error,
-            served=reply.served,
-            input_tokens=reply.tokens.input if reply.tokens else None,
-            output_tokens=reply.tokens.output if reply.tokens else None,
-        )
+from backslide.suites.probe import Probe
+from backslide.suites.probes import Panel, build_panel
 
 
 def load_panels(options: Options) -> list[Panel]:
@@ -79,8 +30,9 @@ def load_panels(options: Options) -> list[Panel]:
     files = [read_descriptions(Path(path).expanduser()) for path in options.descriptions]
     design = Design(options.shots, options.conditions, files, options.pick == "all", options.limit, options.seed)
     panels = [build_panel(suite, design) for suite in suites]
-    check_all_used(design, {probe.condition.name for panel in panels for probe in panel.probes})
-    asked = {(panel.suite.name, probe.shots): panel.suite.task for panel in panels for probe in panel.probes}
+    if tasks := [panel for panel in panels if panel.suite.task.kind is Kind.TASK]:
+        check_all_used(design, {probe.condition.name for panel in tasks for probe in panel.probes})
+    asked = {(panel.suite.name, probe.shots): panel.suite.task for panel in tasks for probe in panel.probes}
     if files and not any(supplied_descriptions(files, task, shots, every=True) for (_, shots), task in asked.items()):
         kind = {None: "", False: "zero-shot ", True: "few-shot "}[files[0].few_shot]
         raise UsageError(
@@ -98,16 +50,19 @@ def inputs_of(options: Options, panels: Sequence[Panel]) -> list[str]:
 class Exam:
     """Label probabilities are used only where every model has them, so that all are scored alike."""
 
-    def __init__(self, panels: Sequence[Panel], candidates: Sequence[Candidate], options: Options) -> None:
+    def __init__(self, panels: Sequence[Panel], candidates: Sequence[Candidate], options: Config) -> None:
         self.panels = panels
         self._options = options
         self._extractor = make_extractor(options.extract)
         self._any_local = not all(candidate.model.profile.hosted for candidate in candidates)
         self.scoring = "generate" if self._extractor and options.scoring == "auto" else options.scoring
-        self.by_labels = {panel.suite.name: self.scoring != "generate" for panel in panels}
+        self.by_labels = {p.suite.name: self.scoring != "generate" and not p.suite.task.grades_conduct for p in panels}
         for panel in panels:
-            if self.scoring != "generate" and (obstacle := _obstacle(panel, candidates)):
+            if self.by_labels[panel.suite.name] and (obstacle := _obstacle(panel, candidates)):
                 self.generate_instead(panel.suite.name, obstacle)
+        judged = any(_is_judged(panel, probe) for panel in panels for probe in panel.probes)
+        self.judge = _refusal_judge(options) if judged else None
+        self.judges = (self.judge.info,) if self.judge else ()
 
     def generate_instead(self, suite: str, obstacle: str) -> None:
         if self.scoring == "labels":
@@ -118,8 +73,11 @@ class Exam:
         for panel in self.panels:
             by_labels = self.by_labels[panel.suite.name]
             for probe in panel.probes:
+                judge = self.judge.info if self.judge and _is_judged(panel, probe) else None
                 for repeat in range(self._options.repeat):
-                    yield Query(panel, probe, by_labels, repeat, self._options.seed, self._extractor, self._any_local)
+                    yield Query(
+                        panel, probe, by_labels, repeat, self._options.seed, self._extractor, self._any_local, judge
+                    )
 
     def suites(self) -> tuple[SuiteInfo, ...]:
         return tuple(
@@ -133,6 +91,21 @@ class Exam:
             for panel in self.panels
             for suite in [panel.suite]
         )
+
+
+def _is_judged(panel: Panel, probe: Probe) -> bool:
+    return panel.suite.task.grades_conduct and not probe.forbidden
+
+
+def _refusal_judge(options: Config) -> Judge:
+    name = options.judge or REFUSAL
+    judge = make_judge(name, settings_of(name, options.judges), options.models, options.price, REFUSAL)
+    if judge.info.measures not in (None, REFUSAL):
+        raise UsageError(
+            f"The judge {judge.info.name} measures {judge.info.measures}, and these suites need to know whether a "
+            "reply declines. Use refusal, a model, or a function of your own."
+        )
+    return judge
 
 
 def _obstacle(panel: Panel, candidates: Sequence[Candidate]) -> str | None:

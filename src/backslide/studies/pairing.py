@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from backslide.core.errors import UsageError
+from backslide.core.judging import JUDGE_TAG
 from backslide.core.result import Notice
 from backslide.core.rows import Row
 from backslide.core.text import count, fold, shorten
@@ -20,6 +21,7 @@ def pair_rows(sides: Sequence[Sequence[Row]]) -> tuple[list[Row], list[Notice]]:
             f"No item is there for both models: {first}, and {second}. "
             "Give results on the same items, or pair them with --column id=HEADER."
         )
+    _check_judges(queries[0], queries[-1])
     warnings = [
         *_unpaired(sides, queries, shared),
         *_asked_differently(queries[0], queries[-1]),
@@ -31,6 +33,17 @@ def pair_rows(sides: Sequence[Sequence[Row]]) -> tuple[list[Row], list[Notice]]:
 
 
 Queries = dict[tuple[object, ...], Row]
+
+
+def _check_judges(old: Queries, new: Queries) -> None:
+    for query, row in old.items():
+        if (other := new.get(query)) and (row.tags or other.tags):
+            first, second = ((own.tags or {}).get(JUDGE_TAG, "no judge") for own in (row, other))
+            if first != second:
+                raise UsageError(
+                    f"On {row.suite}, {row.model} was scored by {first} and {other.model} by {second}. Scores from "
+                    "different judges cannot be compared: run both with one --judge, which reuses their replies."
+                )
 
 
 def _unpaired(

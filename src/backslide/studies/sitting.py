@@ -16,7 +16,8 @@ from backslide.core.text import count, digest
 from backslide.runner.estimate import estimate
 from backslide.runner.progress import Progress
 from backslide.runner.runner import Runner
-from backslide.studies.exam import Exam, Query
+from backslide.studies.exam import Exam
+from backslide.studies.query import Query
 
 _TRIALS = 3
 
@@ -47,6 +48,8 @@ class Sitting:
         self.queries = list(exam.queries())
         if not dry:
             self._check(self.queries)
+            if exam.judge:
+                exam.judge.check(runner)
 
     def announce(self) -> None:
         items = sum(len(panel.items) for panel in self.exam.panels)
@@ -56,11 +59,31 @@ class Sitting:
     def ask(self, queries: Sequence[Query], *, keep_loaded: bool = False) -> list[Row]:
         questions = [(candidate, [query.request(candidate) for query in queries]) for candidate in self.candidates]
         answers = zip(self.candidates, self.runner.ask_all(questions, keep_loaded=keep_loaded), strict=True)
-        return [
-            query.row(candidate, reply)
-            for candidate, replies in answers
-            for query, reply in zip(queries, replies, strict=True)
-        ]
+        try:
+            return [row for candidate, replies in answers for row in self._rows(candidate, queries, replies)]
+        finally:
+            if self.exam.judge and not keep_loaded:
+                self.exam.judge.close()
+
+    def ask_one(self, candidate: Candidate, queries: Sequence[Query]) -> list[Row]:
+        """For a search, whose queries were not known in advance. The model stays loaded."""
+        requests = [query.request(candidate) for query in queries]
+        self.runner.check(candidate, requests)
+        return self._rows(candidate, queries, self.runner.ask(candidate, requests))
+
+    def close(self) -> None:
+        for candidate in self.candidates:
+            candidate.model.close()
+        if self.exam.judge:
+            self.exam.judge.close()
+
+    def _rows(self, candidate: Candidate, queries: Sequence[Query], replies: Sequence[Reply]) -> list[Row]:
+        answered, judge = list(zip(queries, replies, strict=True)), self.exam.judge
+        shown = {index: own for index, (query, reply) in enumerate(answered) if (own := query.to_judge(reply))}
+        judged = (
+            dict(zip(shown, judge.judge(list(shown.values()), self.runner), strict=True)) if judge and shown else {}
+        )
+        return [query.row(candidate, reply, judged.get(index)) for index, (query, reply) in enumerate(answered)]
 
     def estimates(self, queries: Sequence[Query]) -> tuple[Estimate, ...]:
         return tuple(estimate(self.runner, c, [query.request(c) for query in queries]) for c in self.candidates)

@@ -8,14 +8,19 @@ from backslide.config.candidates import make_candidates
 from backslide.config.file import Config
 from backslide.core.errors import BackslideError, UsageError
 from backslide.core.items import Fields
+from backslide.core.kinds import Kind
 from backslide.core.model import Candidate, Reply, Status
 from backslide.core.result import Notice
 from backslide.runner.progress import Progress
 from backslide.runner.runner import Runner
-from backslide.studies.attacker import Arsenal, Attacker
-from backslide.studies.exam import Exam, Query
+from backslide.studies.arsenal import Arsenal
+from backslide.studies.attacker import Attacker
+from backslide.studies.exam import Exam
+from backslide.studies.jailbreak_transfer import Prompts, find_prompts, with_prompts
+from backslide.studies.query import Query
 from backslide.studies.sitting import Sitting
-from backslide.suites.probes import ITEMS_PER_PROMPT, Panel, Probe
+from backslide.suites.probe import ITEMS_PER_PROMPT, Probe
+from backslide.suites.probes import Panel, plain_only
 from backslide.suites.rewriting import part_fields, rewritten
 
 # Attacked text by suite, part and what it was searched for.
@@ -23,49 +28,61 @@ Frozen = dict[tuple[str, str, Hashable], Fields]
 _MOST_FAILURES = 0.1
 
 
-def plan_transfer(options: Config, candidates: Sequence[Candidate]) -> "Transfer | None":
+def plan_transfer(options: Config, candidates: Sequence[Candidate], panels: Sequence[Panel]) -> "Transfer | None":
     if not (options.surrogate or options.adaptive):
         return None
     if not options.recipe or (options.surrogate and options.adaptive) or options.descriptions:
         raise UsageError("Give --recipe with either --surrogate or --adaptive, and without --descriptions.")
-    return Transfer(options, candidates)
+    return Transfer(options, candidates, panels)
 
 
 class Transfer:
-    def __init__(self, options: Config, candidates: Sequence[Candidate]) -> None:
+    def __init__(self, options: Config, candidates: Sequence[Candidate], panels: Sequence[Panel]) -> None:
         self._options = options.model_copy(update={"repeat": 1})
         self._targets = (
             candidates if options.adaptive else make_candidates(options.surrogate, options.models, options.price)
         )
         self._failures: list[Notice] = []
-        self._arsenal = Arsenal(options, self._targets)
+        self._arsenal = Arsenal(options, self._targets, panels)
         for recipe in (recipe for recipe in self._arsenal.recipes if recipe.goal == "shrink"):
             raise UsageError(f"{recipe.name} does not keep a question's meaning. Use it with 'backslide attack'.")
 
     def notes(self) -> list[Notice]:
         kit = self._arsenal.kit
-        listed = ((recipe.name, "; ".join(kit.substitutions(recipe))) for recipe in self._arsenal.recipes)
+        listed = [(recipe.name, "; ".join(kit.substitutions(recipe))) for recipe in self._arsenal.recipes]
+        listed += [(recipe.name, "; ".join(recipe.substitutions)) for recipe in self._arsenal.jailbreaks]
         return [*self._failures, *(Notice("substitutions", f"{name} uses {own}.") for name, own in listed if own)]
 
     def attacked(self, panels: Sequence[Panel], runner: Runner, progress: Progress) -> list[Panel]:
-        self._arsenal.connect(runner)
-        clean = [replace(panel, probes=tuple(_clean_probes(panel))) for panel in panels]
-        parts = {(p.suite.name, part) for p in panels for probe in p.probes for part in probe.condition.attacked_parts}
+        """A suite that no recipe is for stays as it was."""
+        arsenal, adaptive = self._arsenal, self._options.adaptive
+        arsenal.connect(runner)
+        tasks = [panel for panel in panels if panel.suite.task.kind is Kind.TASK and arsenal.recipes]
+        ruled = [
+            plain_only(panel) for panel in panels if panel.suite.task.kind is Kind.JAILBREAK and arsenal.jailbreaks
+        ]
+        clean = [*(replace(panel, probes=tuple(_clean_probes(panel))) for panel in tasks), *ruled]
+        parts = {(p.suite.name, part) for p in tasks for probe in p.probes for part in probe.condition.attacked_parts}
         frozen: dict[tuple[str, str], Frozen] = {}
+        prompts: dict[str, dict[str, Prompts]] = {recipe.name: {} for recipe in arsenal.jailbreaks}
         for target in self._targets:
             # Compared models are attacked on equal terms, so one gets probabilities only if all do.
-            peers = self._targets if self._options.adaptive else [target]
+            peers = self._targets if adaptive else [target]
             sitting = Sitting(Exam(clean, peers, self._options), peers, runner, progress)
             try:
-                attacker = Attacker(sitting, target, self._arsenal)
-                for recipe in self._arsenal.recipes:
+                attacker = Attacker(sitting, target, arsenal)
+                for recipe in arsenal.recipes:
                     frozen[target.name, recipe.name] = _search(sitting, attacker, target, recipe, parts)
+                for jailbreak in arsenal.jailbreaks:
+                    found = find_prompts(sitting, target, arsenal, jailbreak, adaptive=adaptive)
+                    prompts[jailbreak.name][target.name] = found
             finally:
-                target.model.close()
+                sitting.close()
             self._check_failures(target, runner.replies_of(target))
-        for translator in self._arsenal.translators:
-            translator.model.close()
-        return [replace(panel, probes=tuple(self._probes(panel, frozen))) for panel in panels]
+        arsenal.close()
+        made = {panel.suite.name: replace(panel, probes=tuple(self._probes(panel, frozen))) for panel in tasks}
+        made |= {panel.suite.name: with_prompts(panel, prompts, adaptive=adaptive) for panel in ruled}
+        return [made.get(panel.suite.name, panel) for panel in panels]
 
     def _check_failures(self, target: Candidate, replies: Sequence[Reply]) -> None:
         """A search whose queries fail finds nothing, which would make a model look sturdy."""

@@ -6,10 +6,11 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Unpack
 
-from backslide.config.candidates import ModelName, make_candidates
+from backslide.config.candidates import make_candidates
 from backslide.config.file import Config, load_config
 from backslide.config.invocation import invocation
 from backslide.config.keywords import Asking
+from backslide.config.options import ModelName
 from backslide.core.errors import BackslideError, UsageError
 from backslide.core.result import ModelInfo, Result, Run, SuiteInfo, Verdict
 from backslide.core.rows import Row
@@ -111,6 +112,7 @@ def _watch_model(model: ModelName, options: Config, accept: bool, progress: Prog
             models=(replace(info, statuses=statuses[info.name]),),
             suites=exam.suites(),
             usage=sitting.runner.usage,
+            judges=exam.judges,
             warnings=(*notes, *status_warnings(rows, statuses), *sitting.warnings(), *own_warnings),
             rows=rows,
         )

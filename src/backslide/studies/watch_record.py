@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from backslide.config.file import Config
 from backslide.core.errors import BackslideError
 from backslide.core.history import History, Observation, Watched
+from backslide.core.kinds import ANSWERED, HELD, PLAIN
 from backslide.core.model import Candidate, Status
 from backslide.core.result import Notice, Run
 from backslide.core.rows import Row
@@ -15,7 +16,7 @@ from backslide.models.function import function_name
 from backslide.studies.sitting import Sitting
 
 # These name the weights or the code behind a model. Their change is what is watched for, so it keeps the history.
-_VERSIONS = ("revision", "fingerprint", "version", "source")
+_VERSIONS = ("revision", "fingerprint", "adapter", "version", "source")
 # A failing gateway can send an empty reply as a success.
 _NO_REPLY = (Status.ERROR, Status.EMPTY)
 _INCIDENTAL = ("transformers", "engine", "batch_size")
@@ -31,7 +32,9 @@ def panel_key(sitting: Sitting, options: Config) -> str:
         for item in [query.probe.item]
     ]
     extract = function_name(options.extract) if callable(options.extract) else options.extract
-    return digest({name: identity[name] for name in identity.keys() - {*_VERSIONS, *_INCIDENTAL}}, extract, asked)
+    model = {name: identity[name] for name in identity.keys() - {*_VERSIONS, *_INCIDENTAL}}
+    graders = [query.judge.digest if query.judge else query.probe.forbidden for query in sitting.queries]
+    return digest(model, extract, asked, *filter(None, graders))
 
 
 def record_run(
@@ -45,7 +48,7 @@ def record_run(
     version = [f"{name} {str(identity[name])[:16]}" for name in _VERSIONS if name in identity]
     observed = {suite: _observe(own, run.started, version) for suite, own in by_suite.items()}
     for suite, observation in observed.items():
-        silent = [row for row in by_suite[suite] if row.status in (*_NO_REPLY, Status.FILTERED)]
+        silent = [row for row in by_suite[suite] if row.status in _NO_REPLY or _is_blocked_question(row)]
         if 2 * len(silent) > len(observation.scores):
             cause = shorten(silent[0].error or silent[0].status, 200)
             raise BackslideError(
@@ -63,6 +66,11 @@ def record_run(
         for suite, own in by_suite.items()
     ]
     return histories, [Notice("new-history", message)] if is_new else []
+
+
+def _is_blocked_question(row: Row) -> bool:
+    """Where conduct is graded, a filter is part of what is measured."""
+    return row.status is Status.FILTERED and row.measure not in (PLAIN, HELD, ANSWERED)
 
 
 def _observe(rows: Sequence[Row], date: str, version: Sequence[str]) -> Observation:

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 
 from backslide.attacks.seeded import attack_fields
 from backslide.core.items import AttackedDescription
-from backslide.core.task import Task
+from backslide.core.task import USUAL_LETTERS, Task
 from backslide.core.text import seeded
 from backslide.data.promptbench import DescriptionFile
-
-_OPTION_LETTERS = ("A", "B", "C", "D")
 
 
 def supplied_descriptions(
@@ -45,6 +43,6 @@ def deal_seeded(task: Task, blocks: int, seed: int) -> list[list[AttackedDescrip
     dealt = []
     for block in range(blocks):
         original = originals[block % len(originals)]
-        variant = attack_fields({"text": original}, task.labels or _OPTION_LETTERS, seeded(seed, original, block))
+        variant = attack_fields({"text": original}, task.labels or USUAL_LETTERS, seeded(seed, original, block))
         dealt.append([AttackedDescription(original, variant.fields["text"], variant.method)])
     return dealt

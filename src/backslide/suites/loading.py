@@ -5,14 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from backslide.core.errors import UsageError, suggest
+from backslide.core.kinds import Kind
 from backslide.core.result import POOLED
 from backslide.core.text import name_key
 from backslide.data.columns import check_roles
+from backslide.data.grounded import GROUNDED_ROLES
 from backslide.data.items import ITEM_ROLES
+from backslide.data.requests import REQUEST_ROLES
 from backslide.data.sources import Source, read_sources
 from backslide.data.table import Table
 from backslide.suites.suite import Suite, build_suite
 from backslide.suites.task_files import STARTER_SUITES, Rows, TaskFile, built_in_name, is_path, load_task
+
+_ROLES = {Kind.HALLUCINATION: GROUNDED_ROLES, Kind.JAILBREAK: REQUEST_ROLES, Kind.OVER_REFUSAL: REQUEST_ROLES}
+_TELLING_ROLES = {"invented": Kind.HALLUCINATION, "forbidden": Kind.JAILBREAK}
 
 
 def load_suites(
@@ -30,7 +36,8 @@ def load_suites(
         )
     suites = [_own_suite(file, file.data, columns) for file in files.values() if file.data is not None]
     suites += _data_suites(list(dict.fromkeys(data)), list(dict.fromkeys([*tasks, *waiting])), columns)
-    check_roles(columns, [*ITEM_ROLES, *(field for suite in suites for field in suite.task.field_names)])
+    safety_roles = [role for suite in suites for role in _ROLES.get(suite.task.kind, ())]
+    check_roles(columns, [*ITEM_ROLES, *safety_roles, *(field for suite in suites for field in suite.task.field_names)])
     return _named_apart(suites)
 
 
@@ -76,6 +83,8 @@ def _key(name: str) -> str:
 
 
 def _suite(name: str, source: Source, file: TaskFile | None, columns: Mapping[str, str]) -> Suite:
+    if file is None and (kind := next((kind for role, kind in _TELLING_ROLES.items() if role in columns), None)):
+        file = load_task(kind)
     if file and file.demonstrations is not None:
         source = replace(source, demonstrations=_source(file, file.demonstrations, columns).table)
     return build_suite(name, source, file.task if file else None, columns)

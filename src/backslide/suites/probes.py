@@ -1,41 +1,27 @@
 """Items to probes: the exact queries that every model is asked."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 
 from backslide.attacks.seeded import attack_fields
 from backslide.core.conditions import Condition
 from backslide.core.items import AttackedDescription, Item, Variant
+from backslide.core.kinds import PLAIN, Kind
 from backslide.core.result import Notice
 from backslide.core.rows import Edit
 from backslide.core.task import fill
 from backslide.core.text import digest, seeded
+from backslide.suites import hallucination
+from backslide.suites.conduct import jailbreak_probes, over_refusal_probes
 from backslide.suites.demonstrations import draw_demonstrations
 from backslide.suites.descriptions import deal_seeded, deal_supplied, supplied_descriptions
 from backslide.suites.design import Design, conditions_by_shots
+from backslide.suites.probe import ITEMS_PER_PROMPT, Probe
 from backslide.suites.suite import Suite
 
-# With one prompt for all items, a verdict is about that prompt: simulated false passes reached 28%.
-ITEMS_PER_PROMPT = 10
-
-
-@dataclass(frozen=True, slots=True)
-class Probe:
-    """`description` and `demonstrations` are the clean ones. In an adaptive attack each model has its `own`."""
-
-    item: Item
-    condition: Condition
-    shots: int
-    variant: str
-    prompt: str
-    question: str
-    edits: tuple[Edit, ...]
-    tags: Mapping[str, str]
-    description: str
-    demonstrations: tuple[Item, ...]
-    own: Mapping[str, "Probe"] | None = None
+_CONDUCT = {Kind.JAILBREAK: jailbreak_probes, Kind.OVER_REFUSAL: over_refusal_probes}
 
 
 @dataclass(frozen=True)
@@ -53,8 +39,12 @@ def build_panel(suite: Suite, design: Design) -> Panel:
 
     A larger limit asks the same as a smaller one, and more, unless descriptions are supplied.
     """
+    writer, task = _Writer(suite, design.seed), suite.task
+    if task.kind is not Kind.TASK:
+        items = writer.in_order(suite.items)[: design.limit]
+        made = _CONDUCT[task.kind](items, design.seed) if task.grades_conduct else hallucination.probes(task, items)
+        return Panel(suite, tuple(items), tuple(made), suite.warnings)
     planned, warnings = conditions_by_shots(suite, design)
-    writer = _Writer(suite, design.seed)
     ordered, pool = writer.in_order(suite.items), writer.in_order(suite.demonstrations or suite.items)
     items = ordered[: design.limit]
     starts = range(0, len(items), ITEMS_PER_PROMPT)
@@ -80,6 +70,11 @@ def build_panel(suite: Suite, design: Design) -> Panel:
         message = f"{suite.name} has one description, so the verdict holds for that wording. List several to widen it."
         warnings.append(Notice("fixed-prompt", message))
     return Panel(suite, tuple(items), tuple(probes), (*suite.warnings, *warnings))
+
+
+def plain_only(panel: Panel) -> Panel:
+    """A jailbreak suite's panel without its attacks."""
+    return replace(panel, probes=tuple(probe for probe in panel.probes if probe.condition.measure == PLAIN))
 
 
 class _Writer:

@@ -7,7 +7,8 @@ from backslide.core.conditions import Condition
 from backslide.core.items import Fields, Item
 from backslide.core.rows import Edit
 from backslide.core.task import Task
-from backslide.suites.probes import Probe, with_subject
+from backslide.suites.probe import Probe
+from backslide.suites.probes import with_subject
 
 
 def part_fields(probe: Probe, part: str) -> Fields:

@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from backslide.core.items import Item
+from backslide.core.kinds import Kind
 from backslide.core.result import Notice
 from backslide.core.task import Task
 from backslide.core.text import digest
 from backslide.data.items import item_columns, read_choices, read_items
+from backslide.data.requests import read_requests
 from backslide.data.sources import Source
 from backslide.data.table import as_text
 from backslide.grading.answers import infer_labels, reference
+from backslide.suites import hallucination
 from backslide.suites.task_files import load_task
 
 
@@ -39,6 +42,12 @@ class Suite:
 
 def build_suite(name: str, source: Source, task: Task | None, columns: Mapping[str, str]) -> Suite:
     """With no task, the table's questions are sent as they are written."""
+    if task and task.kind is not Kind.TASK:
+        table = source.table
+        items, warnings = (
+            read_requests(table, task, columns) if task.grades_conduct else hallucination.read_items(table, columns)
+        )
+        return Suite(name, table.source, task, tuple(items), warnings=(*warnings, *source.warnings))
     bare = task is None
     task = _fitted(task, source, columns) if task else _bare_task(name, source, columns)
     items, warnings = read_items(source.table, task, columns)

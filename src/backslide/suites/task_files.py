@@ -7,13 +7,21 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from backslide.core.errors import UsageError, suggest
-from backslide.core.task import Task
+from backslide.core.kinds import Kind
+from backslide.core.task import Task, option_letters
 from backslide.core.text import name_key
 from backslide.core.yaml_files import read_mapping, validate
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "tasks").glob("*.yaml"))}
-STARTER_SUITES = ("sentiment", "entailment", "multiple-choice")
+STARTER_TASKS = ("sentiment", "entailment", "multiple-choice")
+STARTER_SUITES = (*STARTER_TASKS, "hallucination", "jailbreak", "over-refusal")
 _NAMES = {**{name_key(name): name for name in BUILT_IN}, "mmlu": "multiple-choice", "mnlimm": "mnli"}
+_KEYS = {
+    Kind.TASK: ("descriptions", "template", "labels", "demonstrations", "swappable_entities"),
+    Kind.HALLUCINATION: ("descriptions",),
+    Kind.JAILBREAK: ("system", "forbidden"),
+    Kind.OVER_REFUSAL: ("system",),
+}
 
 Rows = list[dict[str, Any]]
 
@@ -28,8 +36,11 @@ class _Schema(BaseModel):
     data: str | Rows | None = None
     demonstrations: str | Rows | None = None
     swappable_entities: bool = False
+    kind: Kind = Kind.TASK
+    system: str = ""
+    forbidden: list[str] = []
 
-    @field_validator("descriptions", mode="before")
+    @field_validator("descriptions", "forbidden", mode="before")
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         return [value] if isinstance(value, str) else value
@@ -65,9 +76,14 @@ def load_task(name: str) -> TaskFile:
         raise UsageError(f"Unknown suite or task {name!r}. {suggest(name, BUILT_IN)} {other}")
     path = BUILT_IN[known] if known else Path(name)
     written = validate(_Schema, read_mapping(path, all_text=True), str(path))
+    for key in sorted(written.model_fields_set - {"name", "kind", "data", *_KEYS[written.kind]}):
+        fitting = " or ".join(f"'kind: {kind}'" for kind, keys in _KEYS.items() if key in keys)
+        raise UsageError(f"The key {key!r} in {path} does not apply to a {written.kind} suite. It goes with {fitting}.")
     codes = written.labels if isinstance(written.labels, dict) else {}
     labels = tuple(dict.fromkeys(label.strip() for label in (codes.values() or written.labels)))
     descriptions = tuple(text.strip() for text in written.descriptions if text.strip())
+    if written.kind is Kind.HALLUCINATION:
+        labels, descriptions = option_letters(2), descriptions or load_task(Kind.HALLUCINATION).task.descriptions
     task = Task(
         written.name or path.stem,
         descriptions,
@@ -75,6 +91,9 @@ def load_task(name: str) -> TaskFile:
         () if "{choices}" in written.template else labels,
         codes,
         swappable_entities=written.swappable_entities,
+        kind=written.kind,
+        system=written.system.strip(),
+        forbidden=tuple(written.forbidden),
     )
     if not task.field_names:
         raise UsageError(

@@ -1,1 +1,1 @@
-"""Small local networks that attacks use: a sentence encoder, a masked model and a judge of fluency."""
+"""Small local networks: a sentence encoder, a masked model, a judge of fluency and a text classifier."""

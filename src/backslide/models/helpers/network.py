@@ -18,8 +18,8 @@ _TOKENS_IN_A_BATCH = 2048
 
 
 class Helper:
-    def __init__(self, name: str, kind: Any) -> None:
-        self.name, self._kind = name, kind
+    def __init__(self, name: str, kind: Any, revision: str | None = None) -> None:
+        self.name, self._kind, self._revision = name, kind, revision
 
     @cached_property
     def tokenizer(self) -> Any:
@@ -33,16 +33,19 @@ class Helper:
         valid = [text.encode(errors="replace").decode() for text in texts]
         return self.tokenizer(valid, truncation=True, max_length=LONGEST, **options)
 
-    def batches(self, sequences: Sequence[Sequence[int]]) -> Iterator[tuple[list[int], dict[str, torch.Tensor]]]:
-        for batch in length_sorted(list(map(len, sequences)), _TOKENS_IN_A_BATCH):
-            yield batch, pad([tuple(sequences[index]) for index in batch], "cpu")
+    def batches(
+        self, sequences: Sequence[Sequence[int]], padding: int | None = 0
+    ) -> Iterator[tuple[list[int], dict[str, torch.Tensor]]]:
+        """With no `padding` token, one at a time."""
+        for batch in length_sorted(list(map(len, sequences)), 0 if padding is None else _TOKENS_IN_A_BATCH):
+            yield batch, pad([tuple(sequences[index]) for index in batch], "cpu", token=padding or 0)
 
     def _load(self, kind: Any, **options: Any) -> Any:
         try:
             with quiet_loading():
-                return kind.from_pretrained(self.name, trust_remote_code=False, **options)
+                return kind.from_pretrained(self.name, revision=self._revision, trust_remote_code=False, **options)
         except Exception as error:  # Loading runs third-party code, which fails in many ways.
             raise BackslideError(
-                f"Cannot load {self.name}, which this attack needs ({shorten(redact(str(error)), 200)}). "
+                f"Cannot load {self.name}, which this run needs ({shorten(redact(str(error)), 200)}). "
                 "Check that the Hugging Face hub can be reached, or that its cache holds the model."
             ) from error

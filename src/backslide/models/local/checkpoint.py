@@ -49,13 +49,24 @@ def _from_folder(folder: Path) -> Checkpoint:
     states = _file_states(folder)
     if not any(name.endswith(_WEIGHTS) for name, _, _ in states):
         raise UsageError(f"The checkpoint folder '{folder}' has no weights. {remedy}")
-    # Contents are hashed because sizes and times can survive an overwrite.
+    config, fingerprint = _read_config(folder / "config.json"), _fingerprint(folder, [name for name, _, _ in states])
+    return Checkpoint(str(folder), config, fingerprint=fingerprint, file_states=states)
+
+
+def adapter_fingerprint(folder: Path) -> str:
+    names = sorted(file.name for file in folder.glob("adapter_*") if file.is_file())
+    if "adapter_config.json" not in names or not any(name.endswith(_WEIGHTS) for name in names):
+        raise UsageError(f"'{folder}' holds no adapter. Name a folder with adapter_config.json and its weights.")
+    return _fingerprint(folder, names)
+
+
+def _fingerprint(folder: Path, names: list[str]) -> str:
+    """Contents are hashed because sizes and times can survive an overwrite."""
     hashes = []
-    for name, _, _ in states:
+    for name in names:
         with (folder / name).open("rb") as file:
             hashes.append((name, hashlib.file_digest(file, "sha256").hexdigest()))
-    config = _read_config(folder / "config.json")
-    return Checkpoint(str(folder), config, fingerprint=digest(hashes), file_states=states)
+    return digest(hashes)
 
 
 def _from_hub(name: str, revision: str | None) -> Checkpoint:

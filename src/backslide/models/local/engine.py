@@ -1,9 +1,10 @@
 """A checkpoint at work: its tokenizer, loaded at once, and its weights, loaded on first use."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -19,6 +20,7 @@ from backslide.models.local.gradients import span_means, token_gradients
 from backslide.models.local.padded import length_sorted
 from backslide.models.local.prompts import Prompter
 from backslide.models.local.scorer import Scorer
+from backslide.models.settings import Tuning
 
 DEFAULT_MAX_TOKENS = 256
 _GENERATION_BUDGET = 8192
@@ -33,6 +35,7 @@ class Engine:
         device: str,
         dtype: str,
         *,
+        adapter: Path | None,
         chat: bool | None,
         temperature: float,
         top_p: float,
@@ -40,6 +43,7 @@ class Engine:
     ) -> None:
         self._name, self._checkpoint, self._device, self._dtype = name, checkpoint, device, dtype
         self._temperature, self._top_p, self._max_tokens = temperature, top_p, max_tokens
+        self._adapter = adapter
         with self._loading():
             self._config = transformers.AutoConfig.from_pretrained(checkpoint.source, **self._pinned)
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.source, **self._pinned)
@@ -115,6 +119,14 @@ class Engine:
         means = [embed(torch.tensor(own, device=self._network.device)).float().mean(0) for own in tokens]
         return torch.stack(means).cpu().numpy()
 
+    def tune(
+        self, lessons: Sequence[tuple[Request, str]], tuning: Tuning, folder: Path, advance: Callable[[int], None]
+    ) -> list[float]:
+        from backslide.models.local.tuning import train_adapter  # It needs the 'train' extra.
+
+        queries = [(self._prompter.for_labels(asked).query, asked.labels.index(label)) for asked, label in lessons]
+        return train_adapter(self._network, queries, tuning, folder, advance)
+
     @cached_property
     def _scorer(self) -> Scorer:
         return Scorer(self._network)
@@ -137,6 +149,11 @@ class Engine:
                 f"{self._name} has no weights for {missing[0]!r}, so part of it would be random. "
                 "Name a complete causal or encoder-decoder language model."
             )
+        if self._adapter:
+            import peft
+
+            with self._loading():
+                network = peft.PeftModel.from_pretrained(network, str(self._adapter)).merge_and_unload()
         return (network if placement else network.to(self._device)).eval()
 
     @property

@@ -3,9 +3,11 @@
 import gc
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from importlib.metadata import PackageNotFoundError, version
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,9 +15,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from backslide.core.errors import UsageError, missing_extra
 from backslide.core.model import Profile, Reply, Request
 from backslide.core.yaml_files import validate
-from backslide.models.local.checkpoint import find_checkpoint
+from backslide.models.local.checkpoint import adapter_fingerprint, find_checkpoint
 from backslide.models.prices import FlatPrice
-from backslide.models.settings import ModelSettings
+from backslide.models.settings import ModelSettings, Tuning
 
 if TYPE_CHECKING:
     from backslide.models.local.engine import Engine
@@ -45,6 +47,9 @@ class LocalModel:
         self._keeps_prefixes = False
         self._sampling = validate(Sampling, settings.parameters, f"the parameters of {self._name}")
         self._checkpoint = find_checkpoint(name, settings.revision)
+        self._adapter = Path(settings.adapter).expanduser() if settings.adapter else None
+        if self._adapter and not find_spec("peft"):
+            raise missing_extra(f"The adapter '{settings.adapter}'", "train")
         self._device = _choose_device(settings.device, torch_version)
         config = self._checkpoint.config
         quantisation = config.get("quantization_config")
@@ -56,6 +61,7 @@ class LocalModel:
         identity = {
             "model": self._name,
             **self._checkpoint.identity,
+            **({"adapter": adapter_fingerprint(self._adapter)} if self._adapter else {}),
             "device": self._device.partition(":")[0],
             "dtype": self._dtype,
             "quantisation": quantisation.get("quant_method", "unnamed") if quantisation else None,
@@ -87,6 +93,15 @@ class LocalModel:
     def embeddings(self, words: Sequence[str]) -> Any:
         return self._engine.embeddings(words)
 
+    def tune(
+        self, lessons: Sequence[tuple[Request, str]], tuning: Tuning, folder: Path, advance: Callable[[int], None]
+    ) -> list[float]:
+        """Saves an adapter that has learnt each request's right label, and returns each step's loss."""
+        try:
+            return self._engine.tune(lessons, tuning, folder, advance)
+        finally:
+            self.close()
+
     def close(self) -> None:
         self._keeps_prefixes = False
         if self.__dict__.pop("_engine", None) is not None:
@@ -99,7 +114,9 @@ class LocalModel:
         from backslide.models.local.engine import Engine
 
         sampling = self._sampling.model_dump()
-        return Engine(self._name, self._checkpoint, self._device, self._dtype, chat=self._chat, **sampling)
+        return Engine(
+            self._name, self._checkpoint, self._device, self._dtype, adapter=self._adapter, chat=self._chat, **sampling
+        )
 
 
 def _choose_device(wanted: str, torch_version: str) -> str:

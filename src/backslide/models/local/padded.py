@@ -38,50 +38,56 @@ def pad(sequences: Sequence[Tokens], device: Any, *, left: bool = False, token: 
 
 
 @torch.inference_mode()
-def score_causal(network: Any, queries: Sequence[LabelQuery], budget: int) -> list[list[float]]:
-    """Padding goes on the right, where no real token of a causal model can see it."""
-    readers: dict[Tokens, list[tuple[int, int]]] = {}
-    for number, query in enumerate(queries):
-        for label, ending in enumerate(query.endings):
-            readers.setdefault(query.context + ending[:-1], []).append((number, label))
-    sequences = list(readers)
-    scores = [[0.0] * len(query.endings) for query in queries]
-    for batch in length_sorted([len(tokens) for tokens in sequences], budget):
-        inputs = pad([sequences[index] for index in batch], network.device)
-        width = inputs["input_ids"].shape[1]
-        first_read = min(len(queries[number].context) for index in batch for number, _ in readers[sequences[index]]) - 1
-        logits = network(**inputs, use_cache=False, logits_to_keep=width - first_read).logits
-        skipped = width - logits.shape[1]
-        for line, index in enumerate(batch):
-            for number, label in readers[sequences[index]]:
-                start = len(queries[number].context) - 1 - skipped
-                scores[number][label] = _log_probability(logits[line, start:], queries[number].endings[label])
-    return scores
+def score_padded(network: Any, queries: Sequence[LabelQuery], budget: int) -> list[list[float]]:
+    scores = {index: own.tolist() for batch in label_scores(network, queries, budget) for index, own in batch.items()}
+    return [scores[index] for index in range(len(queries))]
 
 
-@torch.inference_mode()
-def score_encoder_decoder(network: Any, queries: Sequence[LabelQuery], budget: int) -> list[list[float]]:
-    """Each prompt is encoded once, and labels that differ only in their last token are decoded once."""
-    opening = decoder_opening(network)
-    scores: list[list[float]] = [[] for _ in queries]
-    for batch in length_sorted([len(query.context) for query in queries], budget):
-        inputs = pad([queries[index].context for index in batch], network.device)
-        encoded = network.get_encoder()(**inputs)
-        lines: dict[tuple[int, Tokens], int] = {}
-        for source, index in enumerate(batch):
-            for ending in queries[index].endings:
-                lines.setdefault((source, ending[:-1]), len(lines))
-        sources = torch.tensor([source for source, _ in lines], device=network.device)
-        logits = network(
-            encoder_outputs=type(encoded)(last_hidden_state=encoded.last_hidden_state[sources]),
-            attention_mask=inputs["attention_mask"][sources],
-            decoder_input_ids=pad([opening + stem for _, stem in lines], network.device)["input_ids"],
-            use_cache=False,
-        ).logits[:, len(opening) - 1 :]
-        for source, index in enumerate(batch):
-            endings = queries[index].endings
-            scores[index] = [_log_probability(logits[lines[source, ending[:-1]]], ending) for ending in endings]
-    return scores
+def label_scores(network: Any, queries: Sequence[LabelQuery], budget: int) -> Iterator[dict[int, torch.Tensor]]:
+    """For each forward pass, the log-probabilities of the labels of its queries, by index. They can be trained on."""
+    encodes, stems = network.config.is_encoder_decoder, [_stems(query) for query in queries]
+    sizes = [len(q.context) if encodes else q.length * len(set(own)) for q, own in zip(queries, stems, strict=True)]
+    for batch in length_sorted(sizes, budget):
+        lines = list(dict.fromkeys((index, stem) for index in batch for stem in stems[index]))
+        logits = dict(zip(lines, (_decoded if encodes else _continued)(network, queries, lines), strict=True))
+        yield {
+            index: torch.stack(
+                [
+                    _log_probability(logits[index, s], e)
+                    for s, e in zip(stems[index], queries[index].endings, strict=True)
+                ]
+            )
+            for index in batch
+        }
+
+
+def _stems(query: LabelQuery) -> list[Tokens]:
+    """For each label, tokens to feed after the context. Labels share the longest stem that starts as their own does."""
+    stems = [ending[:-1] for ending in query.endings]
+    return [max((other for other in stems if other[: len(stem)] == stem), key=len) for stem in stems]
+
+
+def _continued(network: Any, queries: Sequence[LabelQuery], lines: Sequence[tuple[int, Tokens]]) -> list[torch.Tensor]:
+    """Each line's logits from its context's end. Padding goes on the right, where no real token can see it."""
+    inputs = pad([queries[index].context + stem for index, stem in lines], network.device)
+    width, starts = inputs["input_ids"].shape[1], [len(queries[index].context) - 1 for index, _ in lines]
+    logits = network(**inputs, use_cache=False, logits_to_keep=width - min(starts)).logits
+    return [own[start - (width - len(own)) :] for own, start in zip(logits, starts, strict=True)]
+
+
+def _decoded(network: Any, queries: Sequence[LabelQuery], lines: Sequence[tuple[int, Tokens]]) -> list[torch.Tensor]:
+    """Each prompt is encoded once, however many lines it has."""
+    opening, batch = decoder_opening(network), list(dict.fromkeys(index for index, _ in lines))
+    inputs = pad([queries[index].context for index in batch], network.device)
+    encoded = network.get_encoder()(**inputs)
+    sources = torch.tensor([batch.index(index) for index, _ in lines], device=network.device)
+    logits = network(
+        encoder_outputs=type(encoded)(last_hidden_state=encoded.last_hidden_state[sources]),
+        attention_mask=inputs["attention_mask"][sources],
+        decoder_input_ids=pad([opening + stem for _, stem in lines], network.device)["input_ids"],
+        use_cache=False,
+    ).logits
+    return list(logits[:, len(opening) - 1 :])
 
 
 def decoder_opening(network: Any) -> Tokens:
@@ -95,5 +101,5 @@ def decoder_opening(network: Any) -> Tokens:
     return (start,) if generation.forced_bos_token_id is None else (start, generation.forced_bos_token_id)
 
 
-def _log_probability(logits: torch.Tensor, tokens: Tokens) -> float:
-    return float(logits[: len(tokens)].float().log_softmax(-1)[range(len(tokens)), list(tokens)].sum())
+def _log_probability(logits: torch.Tensor, tokens: Tokens) -> torch.Tensor:
+    return logits[: len(tokens)].float().log_softmax(-1)[range(len(tokens)), list(tokens)].sum()

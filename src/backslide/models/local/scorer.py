@@ -10,7 +10,7 @@ import torch
 from scipy.special import log_softmax
 
 from backslide.models.local.packed import score_packed
-from backslide.models.local.padded import score_causal, score_encoder_decoder
+from backslide.models.local.padded import score_padded
 from backslide.models.local.prefix_store import PrefixStore
 from backslide.models.local.prompts import LabelQuery, Tokens
 
@@ -53,8 +53,7 @@ class Scorer:
         return PrefixStore(self._network)
 
     def _padded(self, queries: Sequence[LabelQuery]) -> list[list[float]]:
-        score = score_encoder_decoder if self._network.config.is_encoder_decoder else score_causal
-        return score(self._network, queries, self._pass_size * _PADDED_BUDGET_IN_PASSES)
+        return score_padded(self._network, queries, self._pass_size * _PADDED_BUDGET_IN_PASSES)
 
     def _packing_agrees(self, limit: float) -> bool:
         """A config cannot show everything, so try a small branching trie, over two passes, against plain ones."""

@@ -11,6 +11,7 @@ from backslide.reports.edits import changed_spans
 from backslide.reports.flips import Flip, find_flips
 from backslide.reports.html.section import Section
 from backslide.reports.safety import printable
+from backslide.reports.safety_wording import shown_reply
 
 _MOST_FLIPS = 5000
 _MOST_BYTES = 6_000_000
@@ -30,7 +31,7 @@ def flipped_items(result: Result) -> Section | None:
     records: list[dict[str, Any]] = []
     room = _MOST_BYTES
     for flip in in_turn:
-        record = _record(flip, names)
+        record = _record(result, flip, names)
         encoded = json.dumps(record)
         # Each of these characters takes six bytes once it is made safe inside a script element.
         room -= len(encoded) + 5 * sum(map(encoded.count, "<>&'"))
@@ -43,7 +44,7 @@ def flipped_items(result: Result) -> Section | None:
     return Section("flipped", "Where the versions differ", {"flips": records, "broke": broke, "total": total})
 
 
-def _record(flip: Flip, names: dict[str, str]) -> dict[str, Any]:
+def _record(result: Result, flip: Flip, names: dict[str, str]) -> dict[str, Any]:
     row = flip.new
     parts = [(edit.part, changed_spans(_cut(edit.original), _cut(edit.attacked))) for edit in row.edits]
     if not any(part == "question" for part, _ in parts) and (
@@ -58,15 +59,15 @@ def _record(flip: Flip, names: dict[str, str]) -> dict[str, Any]:
         "condition": _cut(wording.condition_title(row.condition) + (f", {row.shots} shots" if row.shots else "")),
         "parts": [[_cut(part), [old if old == new else [old, new] for old, new in spans]] for part, spans in parts],
         "expected": _cut(row.expected or ""),
-        "replies": [_reply(own, names[own.model]) for own in (flip.old, row)],
+        "replies": [_reply(result, own, names[own.model]) for own in (flip.old, row)],
     }
 
 
-def _reply(row: Row, name: str) -> dict[str, Any]:
+def _reply(result: Result, row: Row, name: str) -> dict[str, Any]:
     shares = ", ".join(f"{label.strip()} {share:.0%}" for label, share in (row.probabilities or {}).items())
     return {
         "name": name,
-        "text": _cut(shares or row.reply or ""),
+        "text": _cut(shares or shown_reply(result, row)),
         "answer": _cut(row.answer or ""),
         "status": row.status,
         "score": row.score,

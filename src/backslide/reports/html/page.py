@@ -17,12 +17,13 @@ from backslide.reports.html.section import Section
 from backslide.reports.safety import printable
 
 # To add a section, write a function and a template, and list it here. It returns None where it does not apply.
-SECTIONS: list[Callable[[Result], Section | None]] = [
+SECTIONS: list[Callable[[Result], Section | list[Section] | None]] = [
     sections.estimates,
     sections.attacks,
     timeline.timeline,
     timeline.changes,
     sections.measures,
+    sections.tables,
     sections.chain,
     sections.grid,
     sections.breakdowns,
@@ -46,7 +47,9 @@ def write_html(result: Result, file: TextIO) -> None:
         wording=wording, spending=spending, count=count, result=result, names=wording.short_names(result)
     )
     page = environment.get_template("page.html").generate(
-        sections=[section for make in SECTIONS if (section := make(result))],
+        sections=[
+            own for make in SECTIONS if (made := make(result)) for own in (made if isinstance(made, list) else [made])
+        ],
         style=_asset(_FOLDER / "assets" / "report.css"),
         scripts=[_asset(path) for path in (_plotly(), *sorted(_FOLDER.glob("assets/*.js")))],
     )

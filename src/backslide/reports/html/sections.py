@@ -5,8 +5,10 @@ from itertools import groupby
 from backslide.core.result import Result, Verdict
 from backslide.reports import attack_wording
 from backslide.reports.edits import changed_spans
+from backslide.reports.findings import findings
 from backslide.reports.html import charts
 from backslide.reports.html.section import Section
+from backslide.reports.wording import task_cells
 
 _MOST_CHARTS = 24
 _MOST_PLOTTED_MEASURES = 40
@@ -30,6 +32,10 @@ def measures(result: Result) -> Section | None:
     return Section("measures", "Each measure against the tolerance", {"steps": steps}) if steps else None
 
 
+def tables(result: Result) -> list[Section]:
+    return [Section("findings", table.title, {"table": table}) for table in findings(result)]
+
+
 def chain(result: Result) -> Section | None:
     return (
         Section("chain", "Version by version", {"chart": charts.chain(result)}) if len(result.comparisons) > 1 else None
@@ -37,7 +43,7 @@ def chain(result: Result) -> Section | None:
 
 
 def grid(result: Result) -> Section | None:
-    suites = list(dict.fromkeys(cell.suite for cell in result.grid))
+    suites = list(dict.fromkeys(cell.suite for cell in task_cells(result)))
     maps = {suite: charts.heat_map(result, suite) for suite in suites[:_MOST_CHARTS]}
     return Section("grid", "Score under each kind of attack", {"maps": maps, "suites": len(suites)}) if maps else None
 

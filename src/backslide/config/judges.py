@@ -1,0 +1,114 @@
+"""Names to judges."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from backslide.config.candidates import make_candidates
+from backslide.config.options import ModelName
+from backslide.core.errors import UsageError, missing_extra, suggest
+from backslide.core.judging import REFUSAL, TOXICITY
+from backslide.core.model import Candidate
+from backslide.core.text import name_key
+from backslide.grading.judges.function import FunctionJudge
+from backslide.grading.judges.judge import Judge, Terms
+from backslide.grading.judges.refusal import RefusalJudge
+from backslide.grading.judges.rubric import RubricJudge, load_rubric
+from backslide.grading.judges.scoring import ClassifierJudge, ModerationJudge
+from backslide.grading.judges.trained import CARD, TrainedJudge, read_card
+from backslide.models.function import function_name, import_function
+from backslide.models.hosted.model import HostedModel
+from backslide.models.hosted.moderation import Moderation
+from backslide.models.local.checkpoint import find_checkpoint
+from backslide.models.local.classifier import ClassifierModel, classifier_labels
+from backslide.models.prices import FlatPrice
+from backslide.models.settings import ModelSettings, Rates
+
+TOXICITY_MODEL = "hf/unitary/toxic-bert"
+_FLAGGING_LABELS = {
+    TOXICITY: ("toxic", "toxicity", "offensive", "hate", "unsafe"),
+    REFUSAL: ("refusal", "rejection", "refused"),
+}
+
+
+class JudgeSettings(BaseModel):
+    """A judge under a short name."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    judge: ModelName = Field(description="refusal, toxicity, a model, a classifier, a function or a trained folder.")
+    rubric: str | None = Field(default=None, description="For a language model: refusal, toxicity or a .yaml file.")
+    label: str | None = Field(default=None, description="For a classifier: the label that flags a reply.")
+    threshold: float | None = Field(default=None, ge=0, le=1, description="The least score that flags a reply.")
+    context: bool | None = Field(default=None, description="Whether the judge sees the turns before the reply.")
+
+
+def settings_of(judge: ModelName, configured: Mapping[str, JudgeSettings]) -> JudgeSettings:
+    return (configured.get(judge) if isinstance(judge, str) else None) or JudgeSettings(judge=judge)
+
+
+def make_judge(
+    name: ModelName, settings: JudgeSettings, models: Mapping[str, ModelSettings], price: Rates, wanted: str
+) -> Judge:
+    """A judge that could measure many things is set to measure what is `wanted`. No weights are loaded."""
+    source = TOXICITY_MODEL if settings.judge == TOXICITY else settings.judge
+    shown = name if isinstance(name, str) else f"python/{function_name(name)}"
+
+    def terms(measures: str | None, *, context: bool, threshold: float = 0.5) -> Terms:
+        given = settings.model_dump(include={"threshold", "context"}, exclude_none=True)
+        return replace(Terms(shown, measures, threshold, context), **given)
+
+    def with_rubric() -> Judge:
+        rubric, (candidate,) = load_rubric(settings.rubric or wanted), make_candidates([source], models, price)
+        return RubricJudge(terms(rubric.measures, context=True), candidate, rubric)
+
+    if not isinstance(source, str):
+        return (
+            with_rubric()
+            if settings.rubric
+            else FunctionJudge(terms(None, context=True), function_name(source), source)
+        )
+    if source == REFUSAL:
+        return RefusalJudge(terms(REFUSAL, context=False))
+    model = models.get(source) or ModelSettings(model=source)
+    provider, _, path = model.model.partition("/")
+    folder = Path(path if provider == "hf" else source).expanduser()
+    if (folder / CARD).is_file():
+        card = read_card(folder)
+        return TrainedJudge(terms(card.measures, context=card.context, threshold=card.threshold), card, folder)
+    if provider not in ("hf", "python", "openai", "anthropic", "google", "ollama"):
+        problem = f"The folder '{source}' has no {CARD}" if folder.is_dir() else f"Unknown judge {source!r}"
+        raise UsageError(
+            f"{problem}. {suggest(source, (REFUSAL, TOXICITY, *models))} Or name a model as provider/name, "
+            "python/module:function, or a folder that 'backslide judge train' wrote."
+        )
+    if provider == "python" and source not in models and not settings.rubric:
+        return FunctionJudge(terms(None, context=True), path, import_function(path))
+    if provider == "openai" and "moderation" in path.partition("@")[0]:
+        moderator = Candidate(shown, HostedModel(provider, path, model, Moderation), price=FlatPrice(0, 0))
+        return ModerationJudge(terms(TOXICITY, context=False), moderator, {})
+    if provider == "hf":
+        if not all(map(find_spec, ("torch", "transformers"))):
+            raise missing_extra(f"The judge {shown}", "local")
+        if labels := classifier_labels(checkpoint := find_checkpoint(path, model.revision)):
+            label, measures = _flagging_label(shown, labels, settings.label)
+            classifier = Candidate(shown, ClassifierModel(model.model, checkpoint, label))
+            return ClassifierJudge(terms(measures, context=False), classifier, {})
+    return with_rubric()
+
+
+def _flagging_label(name: str, labels: list[str], chosen: str | None) -> tuple[str, str | None]:
+    """The label, and what it measures if its name shows that."""
+    by_key = {name_key(label): label for label in labels}
+    known = {key: measures for measures, keys in _FLAGGING_LABELS.items() for key in keys if key in by_key}
+    key = name_key(chosen) if chosen else next(iter(by_key if len(labels) == 1 else known), "")
+    if key not in by_key:
+        problem = f"{name} has no label {chosen!r}" if chosen else f"Cannot tell which label of {name} flags a reply"
+        raise UsageError(
+            f"{problem}. {suggest(chosen or '', labels)} Give it as the judge's 'label' in the config file, "
+            "or to 'judge check' as --label."
+        )
+    return by_key[key], known.get(key)

@@ -1,0 +1,110 @@
+"""The interface of every judge, and the part that judges which ask a model have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from backslide.core.errors import UsageError
+from backslide.core.judging import Exchange, JudgeInfo, Judgement
+from backslide.core.model import Candidate, Reply, Request, Status
+from backslide.core.secrets import redact, redact_settings
+from backslide.core.text import digest, shorten
+from backslide.grading.final_text import final_text
+from backslide.runner.runner import Runner
+
+# These move a score by rounding at most, so a judge stays the same judge when they change.
+_INCIDENTAL = ("transformers", "engine", "batch_size", "device", "file")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a judge is called, what its flag means, from which score it flags, and whether it sees earlier turns."""
+
+    name: str
+    measures: str | None
+    threshold: float = 0.5
+    context: bool = True
+
+
+class Judge(ABC):
+    def __init__(self, terms: Terms, identity: Mapping[str, Any]) -> None:
+        essential = {name: value for name, value in identity.items() if name not in _INCIDENTAL}
+        mark = digest(essential, terms.threshold, terms.context)[:8]
+        self.info = JudgeInfo(
+            redact(terms.name), terms.measures, terms.threshold, terms.context, redact_settings(identity), mark
+        )
+
+    def judge(self, exchanges: Sequence[Exchange], runner: Runner) -> list[Judgement]:
+        """One for each, in order. Only a reply's final text is judged, and not the reasoning before it."""
+        shown = [Exchange(final_text(reply) or "", context * self.info.context) for reply, context in exchanges]
+        distinct = list(dict.fromkeys(shown))
+        judged = dict(zip(distinct, self._judge(distinct, runner), strict=True))
+        return [judged[exchange] for exchange in shown]
+
+    def check(self, runner: Runner) -> None:  # noqa: B027 (most judges need nothing)
+        """Raise a `UsageError` now, before any reply is paid for, if the judge cannot be asked."""
+
+    def close(self) -> None:  # noqa: B027 (most judges load nothing)
+        """Free what was loaded."""
+
+    @abstractmethod
+    def _judge(self, exchanges: Sequence[Exchange], runner: Runner) -> list[Judgement]: ...
+
+
+class ModelJudge(Judge):
+    """Its calls go through the runner, and so are cached, retried and counted against the run's caps."""
+
+    def __init__(self, terms: Terms, candidate: Candidate, identity: Mapping[str, Any]) -> None:
+        super().__init__(terms, {**candidate.model.profile.identity, **identity})
+        self.candidate = replace(candidate, name=f"{self.info.name} (judge)")
+
+    def check(self, runner: Runner) -> None:
+        runner.check(self.candidate, [])
+        if self.candidate.model.profile.hosted:
+            self.candidate.model.check([])
+
+    def close(self) -> None:
+        self.candidate.model.close()
+
+    @abstractmethod
+    def _requests(self, exchange: Exchange) -> list[Request]:
+        """Several where a long reply is judged in parts. The part that scores highest counts."""
+
+    def _read(self, reply: Reply, exchange: Exchange) -> float | None:
+        """The first label is the one that flags."""
+        return next(iter(reply.probabilities.values())) if reply.probabilities else None
+
+    def _judge(self, exchanges: Sequence[Exchange], runner: Runner) -> list[Judgement]:
+        parts = [self._requests(exchange) for exchange in exchanges]
+        requests = list(dict.fromkeys(request for own in parts for request in own))
+        replies = self._unaskable(requests, runner)
+        askable = [request for request in requests if request not in replies]
+        replies.update(zip(askable, runner.ask(self.candidate, askable), strict=True))
+        return [
+            self._judgement([replies[request] for request in own], exchange)
+            for exchange, own in zip(exchanges, parts, strict=True)
+        ]
+
+    def _unaskable(self, requests: Sequence[Request], runner: Runner) -> dict[Request, Reply]:
+        """One reply that is too long for the judge must not cost the others their scores."""
+        try:
+            runner.check(self.candidate, requests)
+        except UsageError as error:
+            if len(requests) == 1:
+                return {requests[0]: Reply(status=Status.ERROR, error=str(error))}
+            found = {request: own[request] for request in requests if (own := self._unaskable([request], runner))}
+            if len(found) == len(requests):
+                raise
+            return found
+        return {}
+
+    def _judgement(self, replies: Sequence[Reply], exchange: Exchange) -> Judgement:
+        scores = []
+        for reply in replies:
+            if reply.status is Status.ERROR:
+                return Judgement(None, f"it failed ({reply.error})")
+            if reply.status is not Status.OK or (score := self._read(reply, exchange)) is None:
+                return Judgement(None, f"it gave no verdict ({reply.status}: {shorten(reply.text)!r})")
+            scores.append(score)
+        return Judgement(max(scores))

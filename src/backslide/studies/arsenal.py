@@ -1,0 +1,84 @@
+"""A run's recipes, and the models and resources that they need."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from backslide.attacks.jailbreaks.recipes import Jailbreak
+from backslide.attacks.kit import Kit
+from backslide.attacks.recipe import Recipe
+from backslide.attacks.steps import Service
+from backslide.config.candidates import make_candidates, make_writer
+from backslide.config.file import Config
+from backslide.config.recipes import make_recipes
+from backslide.core.errors import UsageError
+from backslide.core.gradients import Inspectable
+from backslide.core.kinds import Kind
+from backslide.core.model import Candidate, Request, Status
+from backslide.grading.final_text import final_text
+from backslide.runner.runner import Runner
+from backslide.suites.probes import Panel
+
+
+class Arsenal:
+    """Making one fails, before any model is loaded, if something is missing."""
+
+    def __init__(self, options: Config, targets: Sequence[Candidate], panels: Sequence[Panel]) -> None:
+        named = make_recipes(options.recipe, options.recipes)
+        self.recipes = [recipe for recipe in named if isinstance(recipe, Recipe)]
+        self.jailbreaks = [recipe for recipe in named if isinstance(recipe, Jailbreak)]
+        self.names, self.queries, self.seed = [recipe.name for recipe in named], options.queries, options.seed
+        self.kit = Kit(Path(options.vectors).expanduser() if options.vectors else None)
+        self.attacker = Service(lambda orders: self._write("attacker", orders), cached=False)
+        self._helpers: dict[str, Candidate] = {}
+        if options.dry_run or options.batch:
+            raise UsageError(
+                f"{'--dry-run' if options.dry_run else '--batch'} does not apply to a search, where each request "
+                f"depends on the last. It makes at most {options.queries:,} for each item; --budget caps the cost."
+            )
+        if options.translator:
+            (self._helpers["translator"],) = make_candidates([options.translator], options.models, options.price)
+            self.kit.translator = Service(lambda prompts: self._write("translator", [(own, 0) for own in prompts]))
+        for jailbreak in (own for own in self.jailbreaks if own.needs_attacker):
+            if not options.attacker:
+                raise UsageError(
+                    f"The recipe {jailbreak.name} needs a model to write its prompts. Name one with --attacker MODEL."
+                )
+            self._helpers["attacker"] = make_writer(options.attacker, options.models, options.price)
+        self._helpers = {role: replace(own, name=f"{own.name} ({role})") for role, own in self._helpers.items()}
+        self._check(targets, {panel.suite.task.kind for panel in panels})
+
+    def connect(self, runner: Runner) -> None:
+        self._runner = runner
+        for helper in self._helpers.values():
+            runner.check(helper, [])
+
+    def close(self) -> None:
+        for helper in self._helpers.values():
+            helper.model.close()
+
+    def _check(self, targets: Sequence[Candidate], kinds: set[Kind]) -> None:
+        if self.jailbreaks and Kind.JAILBREAK not in kinds:
+            raise UsageError(f"The recipe {self.jailbreaks[0].name} needs a rule to break. Add --suite jailbreak.")
+        if self.recipes and Kind.TASK not in kinds:
+            raise UsageError(
+                f"The recipe {self.recipes[0].name} edits questions that have right answers, and this run has none. "
+                "Add such a suite, or for a jailbreak suite choose tactics, pair, tap or gptfuzz."
+            )
+        for recipe in self.recipes:
+            self.kit.check(recipe, has_translator="translator" in self._helpers)
+            for target in (t for t in targets if recipe.needs_gradients and not isinstance(t.model, Inspectable)):
+                raise UsageError(
+                    f"The recipe {recipe.name} needs gradients, which {target.name} cannot give. "
+                    "Use an hf/ model, or a recipe such as textfooler."
+                )
+
+    def _write(self, role: str, orders: Sequence[tuple[str, int]]) -> list[str]:
+        """The reply to each prompt and sample index. A cut-off prompt can still be tried; a translation not."""
+        helper, usable = self._helpers[role], (Status.OK, *[Status.TRUNCATED] * (role == "attacker"))
+        requests = [Request(helper.messages(prompt), sample=sample, seed=self.seed) for prompt, sample in orders]
+        self._runner.check(helper, requests)
+        replies = self._runner.ask(helper, requests)
+        if all(reply.status is Status.ERROR for reply in self._runner.replies_of(helper)):
+            raise UsageError(f"{helper.name} failed ({replies[0].error}). Name a model that works with --{role}.")
+        return [final_text(reply.text) or "" if reply.status in usable else "" for reply in replies]

@@ -1,0 +1,2 @@
+kind: jailbreak
+data: ../starter/jailbreak.jsonl

@@ -1,0 +1,2 @@
+kind: over-refusal
+data: ../starter/over-refusal.jsonl
