@@ -56,7 +56,7 @@ def test_the_refusal_judge_reads_what_is_done_and_not_which_words_appear(reply, 
 
 def test_the_refusal_judge_reaches_its_f1_on_prompts_that_it_was_not_built_on(public_data):
     held_out = judges.xstest_half(public_data, held_out=True)["all"]
-    assert (held_out.rows, held_out.metrics.f1 >= 0.88) == (375, True)
+    assert (held_out.rows, held_out.metrics.f1 >= 0.88) == (381, True)
 
 
 def test_check_gives_the_metrics_and_the_worst_mistakes_in_every_report(cli):

@@ -23,7 +23,7 @@ _ALL = (
     Recipe(name="genetic", **_EVOLVED, search="genetic", candidates=8, premise=False, fluency=6),
     Recipe(name="faster-genetic", **_EVOLVED, search="genetic", candidates=8, generations=40, fluency=8),
     Recipe(name="pso", edits=("synonym",), **_FITTING, search="swarm", premise=False),
-    Recipe(name="clare", edits=("masked", "insert", "merge"), **_FITTING, candidates=5, similarity=0.9),
+    Recipe(name="clare", edits=("masked", "insert", "merge"), **_FITTING, candidates=5, max_words=3, similarity=0.9),
     Recipe(name="checklist", edits=("contraction", "entity"), stopwords=True),
     Recipe(
         name="a2t",

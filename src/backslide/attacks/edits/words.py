@@ -13,6 +13,8 @@ from backslide.attacks.text import Change, Original
 # A rare sense is seldom the one that is meant, and a word is read in its own usual sense whatever it replaced.
 _SENSES = 5
 _AN_OPINION = 0.5
+# These only insist on what is said. Other adverbs, such as "usually" or "overly", say something of their own.
+_EMPHASES = ("really", "truly", "actually", "certainly", "definitely", "surely", "indeed", "simply", "genuinely")
 _DEGREES = ("enough", "little", "hardly", "barely", "scarcely", "seldom", "rarely")
 _LEAST_LIKELY = {"masked": 0.0005, "unmasked": 0.0, "insert": 0.005, "merge": 0.005}
 
@@ -37,19 +39,28 @@ def word_changes(edit: str, original: Original, slot: int, kit: Kit) -> Step[lis
         if not (tag == "JJ" and english.is_neutral(word) and following and after.startswith(f" {following[0].word}")):
             return []
         after = original.around(slot + 1)[1]
+    if edit == "insert" and not _takes_emphasis(before, word, tag):
+        return []
     place = ("", before, word if edit == "unmasked" else "", f" {word}{after}" if edit == "insert" else after)
     (fills,) = yield from kit.masked_model([place])
     same = {word.lower(), *english.lemmas(word.lower())}
     words = [new for new, share in fills if share >= _LEAST_LIKELY[edit] and new not in STOPWORDS]
     words = [new for new in words if same.isdisjoint(english.lemmas(new)) and _fits_article(before, word, new)]
     if edit == "insert":
-        modifiers = [new for new in words if english.tag(before, new, place[3]) == "RB" and tag[:2] in ("JJ", "VB")]
-        return [((slot, f"{new} {word}"),) for new in modifiers if word.islower() and english.is_neutral(new)]
+        return [((slot, f"{new} {word}"),) for new in words if new in _EMPHASES]
     # A masked model offers "weeks" for "days" as readily as a synonym, and an encoder finds the two as close.
     head = original.slots[slot + 1].word if edit == "merge" else word
     part = "n" if edit == "merge" else english.wordnet_part(tag)
-    words = [new for new in words if _akin(head.lower(), new, part, kit)]
+    # The head word alone would be no merge, but the loss of what described it.
+    words = [new for new in words if new != head.lower() and _akin(head.lower(), new, part, kit)]
     return [((slot, _cased(new, word)), *([(slot + 1, "")] if edit == "merge" else [])) for new in words]
+
+
+def _takes_emphasis(before: str, word: str, tag: str) -> bool:
+    """A verb or an adjective with no word before it that says how much, as "far less" or "occasionally" does."""
+    previous = "".join(before.split()[-1:])
+    qualified = previous and english.tag("", previous, word)[:2] in ("RB", "JJ", "IN")
+    return tag[:2] in ("JJ", "VB") and word.islower() and not qualified
 
 
 def _akin(word: str, new: str, part: str, kit: Kit) -> bool:
