@@ -11,6 +11,7 @@ from backslide.core.errors import BackslideError
 from backslide.core.secrets import redact
 from backslide.core.text import shorten
 from backslide.models.local.engine import quiet_loading
+from backslide.models.local.linear import speed_up
 from backslide.models.local.padded import length_sorted, pad
 
 LONGEST = 256
@@ -27,7 +28,7 @@ class Helper:
 
     @cached_property
     def network(self) -> Any:
-        return self._load(self._kind, dtype=torch.float32).eval()
+        return speed_up(self._load(self._kind, dtype=torch.float32).eval())
 
     def encode(self, texts: Sequence[str], **options: Any) -> Any:
         valid = [text.encode(errors="replace").decode() for text in texts]

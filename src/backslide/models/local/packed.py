@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from backslide.models.local.kv_cache import PathCache
+from backslide.models.local.linear import OneDnnLinear
 from backslide.models.local.prefix_store import PrefixStore
 from backslide.models.local.prompts import LabelQuery
 from backslide.models.local.sparse_attention import attending_in_blocks
@@ -108,7 +109,7 @@ class _Reader:
 def _output_rows(network: Any, tokens: Indices | None) -> Iterator[bool]:
     """Narrows the output layer to some tokens. The model's own forward still scales or caps the logits."""
     head = network.get_output_embeddings()
-    if tokens is None or type(head) is not torch.nn.Linear:
+    if tokens is None or type(head) not in (torch.nn.Linear, OneDnnLinear):
         yield False
         return
     rows = torch.from_numpy(tokens).to(head.weight.device)
