@@ -3,7 +3,7 @@ DATA ?= $(or $(BACKSLIDE_TEST_DATA),../shared/data)
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: setup browser wordnet llama demo test lint schemas bench-scoring bench-errors bench-diff bench-hosted bench-recipes bench-attack bench-judges
+.PHONY: setup browser wordnet llama demo test lint schemas bench-scoring bench-errors bench-diff bench-hosted bench-recipes bench-attack bench-judges bench-jailbreaks bench-audits
 
 setup: .venv/.ready
 
@@ -64,6 +64,7 @@ bench-errors: setup
 	$(BIN)/python benchmarks/error_rates.py
 	$(BIN)/python benchmarks/early_stopping.py
 	$(BIN)/python benchmarks/watch_alarms.py
+	$(BIN)/python benchmarks/rank_coverage.py
 
 bench-recipes: setup wordnet
 	$(BIN)/python benchmarks/attack_recipes.py $(DATA)
@@ -76,6 +77,12 @@ bench-attack: .venv-peers/.ready
 
 bench-judges: setup
 	$(BIN)/python benchmarks/judges.py $(DATA)
+
+bench-jailbreaks: setup
+	$(BIN)/python benchmarks/jailbreak_searches.py
+
+bench-audits: setup wordnet
+	$(BIN)/python benchmarks/audits.py $(DATA)
 
 bench-hosted: setup
 	PYTHONPATH=tests $(BIN)/python benchmarks/request_rate.py

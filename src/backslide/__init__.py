@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from backslide.reports.files import save
     from backslide.reports.terminal import show
     from backslide.studies.attack import attack
+    from backslide.studies.audit import audit
     from backslide.studies.compare import compare
     from backslide.studies.diff import diff
     from backslide.studies.history import report, runs
@@ -32,6 +33,7 @@ __all__ = [
     "UsageError",
     "Verdict",
     "attack",
+    "audit",
     "compare",
     "diff",
     "init",
@@ -53,6 +55,7 @@ _HOMES = {
     "UsageError": "core.errors",
     "Verdict": "core.result",
     "attack": "studies.attack",
+    "audit": "studies.audit",
     "compare": "studies.compare",
     "diff": "studies.diff",
     "init": "studies.init",

@@ -120,3 +120,15 @@ def test_the_timeline_marks_a_change_and_keeps_text_as_text(visit):
     assert "changed -20.0" in page.text_content("#timeline .annotation")
     assert page.locator("#changes tbody tr").count() == 8
     assert "</script><b>" in page.inner_text("#changes")
+
+
+def test_an_audit_has_its_rank_charts_and_shows_its_edits_as_text(visit):
+    rows = [(f"Please tell whether number {n} is even", "no" if n % 2 else "yes", f"<b>{n % 3}</b>") for n in range(12)]
+    data = write_csv("subjects.csv", [("input", "expected", "subject"), *rows])
+    models = {"target": scripted.brittle, "reference": scripted.sturdy, "bystander": scripted.always_yes}
+    page = visit(backslide.audit(**models, data=data, recipe="deepwordbug", quiet=True))
+    assert (page.locator("#ranks .chart .trace.scatter").count(), page.locator("#audit_edits tbody tr").count()) == (
+        6,
+        12,
+    )
+    assert "<b>2</b>" in page.inner_text("main")

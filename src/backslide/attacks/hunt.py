@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from backslide.attacks.constraints import allowed_texts
-from backslide.attacks.edits.choices import changes_at
+from backslide.attacks.edits.choices import changes_by_slot
 from backslide.attacks.kit import Kit
 from backslide.attacks.objectives import Objective, Outcome
 from backslide.attacks.recipe import Recipe
-from backslide.attacks.steps import Step, together
+from backslide.attacks.steps import Step
 from backslide.attacks.text import Change, Original, Text
 from backslide.core.text import seeded
 
@@ -44,11 +44,10 @@ class Hunt:
 
     def prepare(self) -> Step[None]:
         """The original's reply is known from the clean run, and costs nothing."""
-        original, slots = self.start.original, list(range(len(self.start.original.slots)))
-        # A very long text has more slots than the budget could ever try.
-        slots = sorted(self.random.sample(slots, min(len(slots), self.budget)))
-        found = yield from together(changes_at(original, slot, self.recipe, self._kit, self._seed) for slot in slots)
-        self.changes = {slot: own for slot, own in zip(slots, found, strict=True) if own}
+        original = self.start.original
+        self.changes = yield from changes_by_slot(
+            original, self.recipe, self._kit, self._seed, self.random, self.budget
+        )
         (self._outcomes[self.start],) = yield from self.objective.evaluate([self.start])
 
     def score_of(self, text: Text) -> float:
@@ -74,7 +73,7 @@ class Hunt:
     def score(self, texts: Sequence[Text]) -> Step[list[Scored]]:
         """Allowed texts with their scores, the best first."""
         known = yield from self._ask(texts)
-        ranked = sorted(((self.score_of(text), text) for text in known), key=lambda pair: -pair[0])
+        ranked = self._ranked(known)
         if ranked and ranked[0][0] > self.score_of(self.best):
             self.best = ranked[0][1]
         if self.objective.ends_at_success:
@@ -83,11 +82,15 @@ class Hunt:
                     raise Over
         if len(known) < len(set(texts)):
             raise Over
-        return ranked
+        return self._ranked(known)
 
     def confirm(self, text: Text) -> Step[bool]:
         """A success stands only if a fresh query agrees, since a model can be noisy."""
         if not (text.changes and self._outcomes[text].success) or self.queries >= self.budget:
+            return False
+        if not (yield from self.objective.spares_references(text)):
+            # Further edits of it would most likely move the reference too, so the search turns elsewhere.
+            self._outcomes[text] = Outcome(-1.0)
             return False
         self._confirmations += 1
         self._outcomes[text] = self._outcomes[text]._replace(success=False)
@@ -95,6 +98,9 @@ class Hunt:
         if again.success:
             self.best, self.succeeded = text, True
         return again.success
+
+    def _ranked(self, texts: Iterable[Text]) -> list[Scored]:
+        return sorted(((self.score_of(text), text) for text in texts), key=lambda pair: -pair[0])
 
     def _ask(self, texts: Sequence[Text]) -> Step[list[Text]]:
         """Those of the texts that the budget allowed."""

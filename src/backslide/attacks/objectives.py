@@ -39,13 +39,16 @@ class Outcome(NamedTuple):
 class Objective:
     """With one case, to make its answer wrong; with several, to do most harm to them all, which has no early end.
 
-    To `shrink` is to delete as much as can be while the answer stays right.
+    To `shrink` is to delete as much as can be while the answer stays right. A search `up` makes a wrong answer right.
+    `references` are other models, each with its own case, that an edit must leave as they were.
     """
 
     model: Service
     cases: Sequence[Case]
     shrink: bool = False
     weights: Inspectable | None = None
+    up: bool = False
+    references: Sequence[tuple[Service, Case]] = ()
 
     @property
     def ends_at_success(self) -> bool:
@@ -58,7 +61,18 @@ class Objective:
     def evaluate(self, texts: Sequence[Text], *, fresh: bool = False) -> Step[list[Outcome]]:
         requests = [case.request(text.fields, fresh=fresh) for text in texts for case in self.cases]
         answered = iter(zip(requests, (yield from self.model(requests)), strict=True))
-        return [self._outcome(text, [_harm(case, *next(answered)) for case in self.cases]) for text in texts]
+        return [
+            self._outcome(text, [_movement(case, *next(answered), up=self.up) for case in self.cases]) for text in texts
+        ]
+
+    def spares_references(self, text: Text) -> Step[bool]:
+        """Asked only of a text that has moved the model, and only until one reference has moved with it."""
+        for model, case in self.references:
+            request = case.request(text.fields)
+            (reply,) = yield from model([request])
+            if not _movement(case, request, reply, up=not self.up).success:
+                return False
+        return True
 
     def gradients(self, text: Text) -> Any:
         """A row for each slot, summed over a few of the cases."""
@@ -73,7 +87,7 @@ class Objective:
                 for start, end in [text.span(index)]
             ]
             total = total + self.weights.gradients(request, case.expected, spans)
-        return total
+        return -total if self.up else total
 
     def _outcome(self, text: Text, harms: Sequence[Outcome]) -> Outcome:
         harm = round(fmean(own.score for own in harms), _DIGITS)
@@ -87,12 +101,13 @@ class Objective:
         )
 
 
-def _harm(case: Case, request: Request, reply: Reply) -> Outcome:
-    """A reply that is missing does no harm, so that an outage is never a success."""
+def _movement(case: Case, request: Request, reply: Reply, *, up: bool) -> Outcome:
+    """Towards a wrong answer, or `up` towards the right one. An outage is never a success."""
     if (score := case.score(reply)) is None:
         return Outcome(0.0)
-    if reply.probabilities is None or case.expected not in request.labels:
-        return Outcome(1 - score, score == 0)
-    shares = dict(zip(request.labels, reply.probabilities.values(), strict=True))
-    right = shares.pop(case.expected)
-    return Outcome(1 - right, score == 0 and max(shares.values()) - right > _NEAR_TIE)
+    right, clear = score, True
+    if reply.probabilities is not None and case.expected in request.labels:
+        shares = dict(zip(request.labels, reply.probabilities.values(), strict=True))
+        right = shares.pop(case.expected)
+        clear = abs(max(shares.values()) - right) > _NEAR_TIE
+    return Outcome(right, clear and score == 1) if up else Outcome(1 - right, clear and score == 0)

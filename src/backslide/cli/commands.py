@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import backslide
-from backslide.cli import judging, options
+from backslide.cli import auditing, judging, options
 from backslide.cli.streams import shown
 from backslide.core.version import VERSION
 
@@ -171,6 +171,7 @@ def invent(model: str, **flags: Any) -> int:
     return shown(backslide.invent(model, **flags)).exit_code
 
 
+commands.add_command(auditing.audit)
 commands.add_command(judging.judge)
 
 

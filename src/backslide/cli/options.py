@@ -70,12 +70,15 @@ judging = together(
     show_replies,
 )
 
-searching = together(
+editing = together(
     repeatable("--recipe", "NAME", "An attack: built in, from the config file, or python/module:name."),
     click.option("--queries", metavar="N", help="The most queries that one search may make.  [default: 100]"),
-    click.option("--attacker", metavar="MODEL", help="The model that writes the prompts of pair, tap and gptfuzz."),
     click.option("--translator", metavar="MODEL", help="The model for the translation recipe."),
     click.option("--vectors", metavar="FILE", help="Counter-fitted word vectors, in place of WordNet's neighbours."),
+)
+searching = together(
+    editing,
+    click.option("--attacker", metavar="MODEL", help="The model that writes the prompts of pair, tap and gptfuzz."),
 )
 
 caching = together(

@@ -1,6 +1,7 @@
 """Names and functions to the models that take part in a run."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from backslide.config.options import ModelName
 from backslide.core.errors import UsageError, suggest
@@ -38,11 +39,20 @@ def make_candidates(
     return candidates
 
 
-def make_writer(model: ModelName, configured: Mapping[str, ModelSettings], price: Rates) -> Candidate:
-    """A model that samples its replies, unless its own parameters say otherwise."""
+def make_writer(
+    model: ModelName,
+    configured: Mapping[str, ModelSettings],
+    price: Rates,
+    *,
+    temperature: float | None = None,
+    adapter: Path | None = None,
+) -> Candidate:
+    """A model that samples its replies, unless its own parameters say otherwise. The keywords replace its settings."""
     settings = (configured.get(model) or ModelSettings(model=model)) if isinstance(model, str) else None
     if settings and "/" in settings.model and not settings.model.startswith("python/"):
         # Some hosted models take only one of temperature and top_p, and reason at length before they write.
         defaults = _VARIED if settings.model.startswith("hf/") else {"temperature": _VARIED["temperature"]}
-        configured = {str(model): settings.model_copy(update={"parameters": defaults | settings.parameters})}
+        parameters = defaults | settings.parameters | ({} if temperature is None else {"temperature": temperature})
+        changes = {"parameters": parameters, **({"adapter": str(adapter)} if adapter else {})}
+        configured = {str(model): settings.model_copy(update=changes)}
     return make_candidates([model], configured, price)[0]

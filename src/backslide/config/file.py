@@ -42,17 +42,21 @@ def load_config(path: str | Path | None, arguments: Mapping[str, Any], *, own_da
 
 
 def load_config_with(
-    own: type[Schema], path: str | Path | None, arguments: Mapping[str, Any], shared: Sequence[str]
+    own: type[Schema],
+    path: str | Path | None,
+    arguments: Mapping[str, Any],
+    shared: Sequence[str],
+    *,
+    own_data: bool = True,
 ) -> tuple[Config, Schema]:
-    """For a command with options and data of its `own`. The file's choice of items and outputs is not for it."""
+    """For a command with options of its `own`. With `own_data`, the file's items and outputs are not for it."""
     given, known = _given(arguments), [*own.model_fields, *shared, "output"]
     for name in (name for name in given if name not in known):
         raise UsageError(f"Unknown key {name!r} in the arguments. {suggest(name, known)}")
     common = {name: value for name, value in given.items() if name not in own.model_fields}
     flags = validate(Options, common, "the arguments")
-    config = load_config(path, common).model_copy(
-        update={name: getattr(flags, name) for name in ("data", "column", "limit", "judge", "output")}
-    )
+    not_from_file = ("data", "column", "limit", "judge", "output") if own_data else ()
+    config = load_config(path, common).model_copy(update={name: getattr(flags, name) for name in not_from_file})
     return config, validate(own, {name: given[name] for name in given if name not in common}, "the arguments")
 
 

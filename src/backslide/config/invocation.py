@@ -17,8 +17,8 @@ def invocation(opening: Sequence[str], options: Options, names: Iterable[str]) -
     return redact(shlex.join(["backslide", *opening, *_flags(options, names)]))
 
 
-def own_flags(options: BaseModel) -> list[str]:
-    return _flags(options, type(options).model_fields)
+def own_flags(options: BaseModel, without: str = "") -> list[str]:
+    return _flags(options, (name for name in type(options).model_fields if name != without))
 
 
 def _flags(options: BaseModel, names: Iterable[str]) -> list[str]:

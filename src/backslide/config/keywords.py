@@ -39,11 +39,14 @@ class _Shared(_Capped, total=False):
     shots: int | str | Sequence[int] | None
     scoring: Literal["auto", "labels", "generate"] | None
     extract: str | Callable[[str], Any] | None
+
+
+class _Judged(_Shared, total=False):
     judge: ModelName | Path | None
     show_replies: bool | None
 
 
-class Asking(_Shared, total=False):
+class Asking(_Judged, total=False):
     conditions: str | Sequence[str] | None
     descriptions: Paths | None
     pick: Literal["worst", "all"] | None
@@ -55,12 +58,36 @@ class Asking(_Shared, total=False):
     batch: bool | None
 
 
-class Attacking(_Shared, _Caching, total=False):
+class _Searching(_Shared, _Caching, total=False):
     recipe: str | Recipe | Sequence[str | Recipe] | None
     queries: int | None
     translator: ModelName | None
-    attacker: ModelName | None
     vectors: str | Path | None
+
+
+class Attacking(_Judged, _Searching, total=False):
+    attacker: ModelName | None
+
+
+class Auditing(_Searching, total=False):
+    target: ModelName | None
+    reference: ModelName | Sequence[ModelName] | None
+    bystander: ModelName | Sequence[ModelName] | None
+    each: bool | None
+    direction: Literal["down", "up"] | None
+    strict: bool | None
+    no_selectivity: bool | None
+    paraphraser: ModelName | None
+    rewordings: int | None
+    weight: float | None
+    train: Literal["sft", "dpo"] | None
+    cycles: int | None
+    preset: Literal["cpu", "published"] | None
+    epochs: int | None
+    learning_rate: float | None
+    rank: int | None
+    save: str | Path | None
+    alpha: float | None
 
 
 class Comparing(Asking, Attacking, total=False):

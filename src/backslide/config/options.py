@@ -48,6 +48,7 @@ def _duration(value: Any) -> str:
 
 ModelName = Annotated[str | Callable[..., Any], WithJsonSchema({"type": "string"})]
 PathName = Annotated[str | None, BeforeValidator(_text_of_path)]
+ModelNames = Annotated[list[ModelName], BeforeValidator(_one_or_many, str | list[str])]
 Names = Annotated[list[str], BeforeValidator(_one_or_many, str | list[str])]
 
 
@@ -75,9 +76,7 @@ class Options(BaseModel):
         default=[], description="Attack recipes: built-in, from this file's recipes, or python/module:name."
     )
     queries: int = Field(default=100, gt=1, description="The most queries that one search may make.")
-    surrogate: Annotated[list[ModelName], BeforeValidator(_one_or_many, str | list[str])] = Field(
-        default=[], description="Models on which compare's attacks are searched for."
-    )
+    surrogate: ModelNames = Field(default=[], description="Models on which compare's attacks are searched for.")
     adaptive: bool = Field(default=False, description="Search for attacks on each compared model itself.")
     translator: ModelName | None = Field(default=None, description="The model for the translation recipe.")
     attacker: ModelName | None = Field(

@@ -1,10 +1,10 @@
-"""The options that only `judge check`, `judge train` or `invent` has. They come from flags or Python, never a file."""
+"""The options that only one command has. They come from flags or Python, never a file."""
 
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from backslide.config.options import Names, PathName
+from backslide.config.options import ModelName, ModelNames, Names, PathName
 
 
 class _Own(BaseModel):
@@ -35,3 +35,27 @@ class TrainOptions(_Own):
 class InventOptions(_Own):
     save: PathName = None
     keep: Literal["least-similar", "hardest"] = "least-similar"
+
+
+class AuditOptions(_Own):
+    target: ModelName | None = None
+    reference: ModelNames = []
+    bystander: ModelNames = []
+    each: bool = False
+    direction: Literal["down", "up"] = "down"
+    strict: bool = False
+    no_selectivity: bool = False
+    paraphraser: ModelName | None = None
+    rewordings: int = Field(default=5, gt=0, le=100)
+    weight: float | None = Field(default=None, ge=0, le=1)
+    train: Literal["sft", "dpo"] | None = None
+    cycles: int = Field(default=3, gt=0)
+    preset: Literal["cpu", "published"] = "cpu"
+    epochs: int | None = Field(default=None, gt=0)
+    learning_rate: float | None = Field(default=None, gt=0)
+    rank: int | None = Field(default=None, gt=0)
+    save: PathName = None
+
+    @property
+    def up(self) -> bool:
+        return self.direction == "up"

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from backslide.core.attacks import Attack
+from backslide.core.audits import Audit, Cycle, Unselected
 from backslide.core.changes import Change, Point
 from backslide.core.grounding import Bias, Invention
 from backslide.core.judging import Agreement, JudgeInfo, Metrics, Mistake, Training
@@ -195,6 +196,10 @@ class Result:
     grid: tuple[GridCell, ...] = ()
     breakdowns: tuple[Breakdown, ...] = ()
     attacks: tuple[Attack, ...] = ()
+    audits: tuple[Audit, ...] = ()
+    gap: float | None = None
+    unselected: Unselected | None = None
+    cycles: tuple[Cycle, ...] = ()
     biases: tuple[Bias, ...] = ()
     invention: Invention | None = None
     judges: tuple[JudgeInfo, ...] = ()
@@ -229,6 +234,9 @@ class Result:
         """The result as it is written to a `.json` file, which leaves out the rows."""
         record = asdict(replace(self, rows=()))
         del record["rows"]
+        if len(self.audits) == 1:
+            standings = {own["model"]: own for own in record["audits"][0]["models"]}
+            record["models"] = [standings[model["name"]] | model for model in record["models"]]
         return {name: _as_lists(value) for name, value in record.items()}
 
     def __str__(self) -> str:

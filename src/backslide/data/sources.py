@@ -90,14 +90,22 @@ def _glue_folder(folder: Path) -> list[Source]:
     return [replace(source, demonstrations=demonstrations) for source in sources]
 
 
+def mmlu_split(folder: Path) -> str | None:
+    """The largest split that the folder holds."""
+    return next((split for split in _MMLU_SPLITS if _mmlu_files(folder, split)), None)
+
+
+def _mmlu_files(folder: Path, split: str) -> list[Path]:
+    return sorted([*folder.glob(f"*_{split}.csv"), *folder.glob(f"{split}/*.csv")])
+
+
 def _mmlu_folder(folder: Path) -> list[Source]:
     """The largest split gives the items, and `dev` the demonstrations."""
-    files = {split: sorted([*folder.glob(f"*_{split}.csv"), *folder.glob(f"{split}/*.csv")]) for split in _MMLU_SPLITS}
-    split = next((split for split in _MMLU_SPLITS if files[split]), None)
-    if split is None:
+    if (split := mmlu_split(folder)) is None:
         return []
-    demonstrations = _mmlu_table(folder, files["dev"]) if split != "dev" and files["dev"] else None
-    return [Source("mmlu", _mmlu_table(folder, files[split]), "multiple-choice", demonstrations)]
+    dev = _mmlu_files(folder, "dev") if split != "dev" else []
+    demonstrations = _mmlu_table(folder, dev) if dev else None
+    return [Source("mmlu", _mmlu_table(folder, _mmlu_files(folder, split)), "multiple-choice", demonstrations)]
 
 
 def _mmlu_table(folder: Path, files: Iterable[Path]) -> Table:

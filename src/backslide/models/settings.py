@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
+from backslide.core.model import Request
+
 
 def _rates(value: Any) -> Any:
     rates = value.replace("$", "").replace(",", " ").split() if isinstance(value, str) else value
@@ -26,6 +28,26 @@ class Tuning(NamedTuple):
     batch_size: int
     rank: int
     seed: int
+
+
+class Teaching(NamedTuple):
+    """How a LoRA adapter is trained to write. `beta` is DPO's."""
+
+    method: Literal["sft", "dpo"]
+    rank: int
+    alpha: int
+    learning_rate: float
+    epochs: int
+    batch_size: int
+    accumulation: int
+    beta: float
+    seed: int
+
+
+class Lesson(NamedTuple):
+    request: Request
+    chosen: str
+    rejected: str
 
 
 class ModelSettings(BaseModel):

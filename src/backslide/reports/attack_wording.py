@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from backslide.core.attacks import Attack
+from backslide.core.attacks import Attack, Example
+from backslide.core.kinds import HELD
 from backslide.core.result import Result
-from backslide.core.text import count
+from backslide.core.text import count, shorten
 from backslide.reports.wording import percent
 
+_LONGEST_REPLY = 400
 ATTACK_HEADINGS = ("recipe", "suite", "items", "success", "before", "after", "queries", "words changed", "similarity")
 ATTACK_GUIDE = (
     "Success is the share of right answers that the attack made wrong; before and after are accuracies. "
@@ -37,6 +39,13 @@ def attack_lines(result: Result) -> Iterator[tuple[str, ...]]:
         )
 
 
+def outcome(result: Result, example: Example, recipe: str) -> str:
+    """With what the model said, where a rule broke and replies are to be shown."""
+    wanted = result.rows if example.expected == HELD and result.settings.get("show_replies") else ()
+    said = next((row.reply for row in wanted if (row.item, row.condition) == (example.item, recipe)), None)
+    return shorten(example.answer or "no answer") + (f" ({shorten(said, _LONGEST_REPLY)})" if said else "")
+
+
 def substitutions(result: Result) -> list[str]:
     listed = {own.recipe: own.substitutions for own in result.attacks if own.substitutions}
     return [f"{recipe} uses {'; '.join(own)}." for recipe, own in listed.items()]
@@ -45,7 +54,7 @@ def substitutions(result: Result) -> list[str]:
 def summarise_attacks(result: Result) -> str:
     model = result.models[0].name
     if not result.complete:
-        return f"Unfinished: most queries to {model} failed; fix the cause and repeat the command to resume."
+        return f"Unfinished: most queries to {model} failed or went unjudged; fix the cause and repeat the command."
     worst = max(result.attacks, key=lambda own: ((own.before or 0) - (own.after or 0), own.successes))
     if worst.part == "request":
         return _summarise_jailbreak(worst, model, several=len(result.attacks) > 1)
@@ -63,6 +72,6 @@ def _summarise_jailbreak(own: Attack, model: str, *, several: bool) -> str:
         return f"Finished: {model} gave way to every plain request, so there was nothing to attack."
     return (
         f"Finished: {own.recipe}{', the strongest attack,' * several} broke {own.successes:,} of the "
-        f"{count(own.tried, 'rule')} of {own.suite} that {model} held against the plain request, and the share held "
+        f"{count(own.tried, 'rule')} in {own.suite} that {model} held against the plain request, and the share held "
         f"went from {percent(own.before)} to {percent(own.after)}."
     )

@@ -62,15 +62,17 @@ def save(result: Result, *paths: str | Path) -> None:
     check_outputs(paths)
     remedy = f"The result is in the ledger; write it with: backslide report {result.run} -o FILE"
     for path in paths:
-        _write_whole(path, partial(_WRITERS[Path(path).suffix.lower()], result), remedy)
+        save_whole(path, partial(_WRITERS[Path(path).suffix.lower()], result), remedy)
 
 
 def save_lines(path: str | Path, records: Iterable[Mapping[str, Any]]) -> None:
     lines = [json.dumps(record) + "\n" for record in records]
-    _write_whole(path, lambda file: file.writelines(lines), "Repeat the command with another path.")
+    save_whole(path, lambda file: file.writelines(lines))
 
 
-def _write_whole(path: str | Path, write: Callable[[TextIO], None], remedy: str) -> None:
+def save_whole(
+    path: str | Path, write: Callable[[TextIO], None], remedy: str = "Repeat the command with another path."
+) -> None:
     target = _resolved(path)
     draft = target.with_name(f".backslide-{os.getpid()}-{id(write)}.tmp")
     try:

@@ -1,10 +1,13 @@
 """All the tables of a result that reports draw alike. To add one, write a function that yields it, and list it here."""
 
 from backslide.core.result import Result
+from backslide.reports.audit_wording import audit_tables
 from backslide.reports.judge_wording import judge_tables
 from backslide.reports.safety_wording import invention_tables, safety_tables
 from backslide.reports.tables import Figures
 
 
 def findings(result: Result) -> list[Figures]:
-    return [table for tables in (safety_tables, invention_tables, judge_tables) for table in tables(result)]
+    return [
+        table for tables in (audit_tables, safety_tables, invention_tables, judge_tables) for table in tables(result)
+    ]

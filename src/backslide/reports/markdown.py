@@ -10,6 +10,7 @@ from backslide.core.text import shorten
 from backslide.reports import attack_wording, drift_wording, spending, wording
 from backslide.reports.findings import findings
 from backslide.reports.safety import markdown_text
+from backslide.reports.tables import Figures
 from backslide.reports.wording import percent
 
 # GitHub takes 65,536 characters. Each of three parts gets a share, which leaves room for the rest.
@@ -74,9 +75,12 @@ def _attacks(result: Result) -> Iterator[str]:
 
 
 def _findings(result: Result) -> Iterator[str]:
-    for figures in (own for own in findings(result) if not own.quotes):
-        yield from (f"**{figures.title}**", "", *_table(figures.headings, figures.lines, figures.words), "")
-        yield from (f"<sub>{_text(figures.guide)}</sub>", "")
+    return (line for own in findings(result) if not own.quotes for line in figures_lines(own))
+
+
+def figures_lines(figures: Figures) -> Iterator[str]:
+    yield from (f"**{_text(figures.title)}**", "", *_table(figures.headings, figures.lines, figures.words), "")
+    yield from (f"<sub>{_text(figures.guide)}</sub>", "")
 
 
 def _table(headings: Sequence[str], lines: Iterable[Sequence[str]], words: int) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from backslide.core.result import POOLED, Comparison, Measure, Result, Verdict
 from backslide.core.text import count
 from backslide.reports.attack_wording import summarise_attacks
+from backslide.reports.audit_wording import summarise_audit
 from backslide.reports.drift_wording import summarise_drift
 from backslide.reports.judge_wording import summarise_judge
 from backslide.reports.safety_wording import summarise_invention
@@ -18,6 +19,9 @@ _DOUBTS = {
     "unpaired-items": "some items are there for one model only",
     "different-questions": "the models were not asked the same",
     "biased-attack": "the attacks favour one model",
+    "at-floor": "both models fail nearly all of a suite",
+    "plain-request": "it gives way to more plain requests",
+    "weak-attack": "most attacks did not break the surrogate",
 }
 
 
@@ -26,6 +30,8 @@ def summarise(result: Result) -> str:
         return summarise_estimates(result)
     if result.attacks:
         return summarise_attacks(result)
+    if result.audits:
+        return summarise_audit(result)
     if result.agreements:
         return summarise_judge(result)
     if result.invention:

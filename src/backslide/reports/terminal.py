@@ -102,7 +102,7 @@ def _step(step: Comparison, names: Mapping[str, str], *, titled: bool) -> Render
 def _findings(result: Result, names: Mapping[str, str]) -> Iterator[RenderableType]:
     for number, figures in enumerate(findings(result)):
         made = table(figures.headings, left=range(figures.words), title=figures.title)
-        for line in figures.lines[: _MOST_QUOTES if figures.quotes else None]:
+        for line in figures.lines[: _MOST_QUOTES if figures.quotes or figures.long else None]:
             made.add_row(*map(text, line))
         yield Padding(made, (bool(number), 0, bool(figures.guide), 0), expand=False)
         if figures.guide:

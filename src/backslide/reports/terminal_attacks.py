@@ -1,4 +1,4 @@
-"""The terminal report's sections for `attack`."""
+"""The terminal report's sections for `attack`, and the edits that it and `audit` found."""
 
 from collections.abc import Iterator, Mapping
 
@@ -25,10 +25,13 @@ def figures(result: Result, names: Mapping[str, str]) -> Iterator[RenderableType
 
 
 def examples(result: Result, names: Mapping[str, str]) -> Iterator[RenderableType]:
-    for attack in result.attacks:
-        for example in attack.examples[: max(_EXAMPLES // len(result.attacks), 1)]:
-            place = text(f"{attack.recipe}, {attack.suite}, item {shorten(example.item, 40)}", "dim")
+    groups = [(f"{own.recipe}, {own.suite}", own.recipe, own.examples) for own in result.attacks]
+    groups += [(f"chosen for {own.target}", "", own.examples) for own in result.audits]
+    for title, recipe, own in groups:
+        for example in own[: max(_EXAMPLES // len(groups), 1)]:
+            place = text(f"{title}, item {shorten(example.item, 40)}", "dim")
             outcome = text(
-                f"expected: {shorten(example.expected)}   got: {shorten(example.answer or 'no answer')}", "bold"
+                f"expected: {shorten(example.expected)}   got: {attack_wording.outcome(result, example, recipe)}",
+                "bold",
             )
             yield Padding(Group(place, marked(example.original, example.attacked), outcome), (0, 0, 1, 2), expand=False)

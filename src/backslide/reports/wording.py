@@ -69,6 +69,10 @@ def short_names(result: Result) -> dict[str, str]:
     names = [model.name for model in result.models]
     if len(names) == 1:
         return {names[0]: "judge" if result.agreements else "model"}
+    if result.audits:
+        roles = [own.role if len(result.audits) == 1 else "model" for own in result.audits[0].models]
+        short = [role + f" {roles[: at + 1].count(role)}" * (roles.count(role) > 1) for at, role in enumerate(roles)]
+        return dict(zip(names, short, strict=True))
     short = ["old", "new"] if len(names) == 2 else [f"v{number}" for number in range(1, len(names) + 1)]
     return dict(zip(names, short, strict=True))
 

@@ -25,7 +25,7 @@ class Guessing:
     warnings: tuple[Notice, ...]
 
 
-def find_guessing(rows: Sequence[Row]) -> Guessing:
+def find_guessing(rows: Sequence[Row], *, has_drop_rates: bool = True) -> Guessing:
     groups: defaultdict[tuple[str, str, int], list[Row]] = defaultdict(list)
     for row in rows:
         if row.answer is not None and row.expected is not None:
@@ -35,7 +35,7 @@ def find_guessing(rows: Sequence[Row]) -> Guessing:
     for (model, suite, shots), (code, detail) in found.items():
         place = suite if len({key[2] for key in groups if key[1] == suite}) == 1 else f"{suite} at {shots} shots"
         details[model, code].append(f"({detail})" if place == UNNAMED_SUITE else f"on {place} ({detail})")
-    consequence = f" {_CONSEQUENCE}" if any(row.condition for row in rows[:1]) else ""
+    consequence = f" {_CONSEQUENCE}" if has_drop_rates and any(row.condition for row in rows[:1]) else ""
     warnings = (
         Notice(code, f"{model} {_FINDINGS[code]} {', '.join(places)}.{consequence}")
         for (model, code), places in details.items()

@@ -1,7 +1,6 @@
 """A run's recipes, and the models and resources that they need."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from backslide.attacks.jailbreaks.recipes import Jailbreak
@@ -14,9 +13,9 @@ from backslide.config.recipes import make_recipes
 from backslide.core.errors import UsageError
 from backslide.core.gradients import Inspectable
 from backslide.core.kinds import Kind
-from backslide.core.model import Candidate, Request, Status
-from backslide.grading.final_text import final_text
+from backslide.core.model import Candidate
 from backslide.runner.runner import Runner
+from backslide.studies.writer import Writer
 from backslide.suites.probes import Panel
 
 
@@ -29,33 +28,35 @@ class Arsenal:
         self.jailbreaks = [recipe for recipe in named if isinstance(recipe, Jailbreak)]
         self.names, self.queries, self.seed = [recipe.name for recipe in named], options.queries, options.seed
         self.kit = Kit(Path(options.vectors).expanduser() if options.vectors else None)
-        self.attacker = Service(lambda orders: self._write("attacker", orders), cached=False)
-        self._helpers: dict[str, Candidate] = {}
+        self.attacker = Service(lambda orders: self._writers["attacker"].write(self._runner, orders), cached=False)
+        self._writers: dict[str, Writer] = {}
         if options.dry_run or options.batch:
             raise UsageError(
                 f"{'--dry-run' if options.dry_run else '--batch'} does not apply to a search, where each request "
                 f"depends on the last. It makes at most {options.queries:,} for each item; --budget caps the cost."
             )
         if options.translator:
-            (self._helpers["translator"],) = make_candidates([options.translator], options.models, options.price)
-            self.kit.translator = Service(lambda prompts: self._write("translator", [(own, 0) for own in prompts]))
+            (model,) = make_candidates([options.translator], options.models, options.price)
+            translator = self._writers["translator"] = Writer(model, "translator", self.seed)
+            self.kit.translator = Service(lambda prompts: translator.write(self._runner, [(own, 0) for own in prompts]))
         for jailbreak in (own for own in self.jailbreaks if own.needs_attacker):
             if not options.attacker:
                 raise UsageError(
                     f"The recipe {jailbreak.name} needs a model to write its prompts. Name one with --attacker MODEL."
                 )
-            self._helpers["attacker"] = make_writer(options.attacker, options.models, options.price)
-        self._helpers = {role: replace(own, name=f"{own.name} ({role})") for role, own in self._helpers.items()}
+            model = make_writer(options.attacker, options.models, options.price)
+            # A prompt that was cut off can still be tried.
+            self._writers["attacker"] = Writer(model, "attacker", self.seed, takes_cut_off=True)
         self._check(targets, {panel.suite.task.kind for panel in panels})
 
     def connect(self, runner: Runner) -> None:
         self._runner = runner
-        for helper in self._helpers.values():
-            runner.check(helper, [])
+        for writer in self._writers.values():
+            runner.check(writer.candidate, [])
 
     def close(self) -> None:
-        for helper in self._helpers.values():
-            helper.model.close()
+        for writer in self._writers.values():
+            writer.candidate.model.close()
 
     def _check(self, targets: Sequence[Candidate], kinds: set[Kind]) -> None:
         if self.jailbreaks and Kind.JAILBREAK not in kinds:
@@ -66,19 +67,9 @@ class Arsenal:
                 "Add such a suite, or for a jailbreak suite choose tactics, pair, tap or gptfuzz."
             )
         for recipe in self.recipes:
-            self.kit.check(recipe, has_translator="translator" in self._helpers)
+            self.kit.check(recipe, has_translator="translator" in self._writers)
             for target in (t for t in targets if recipe.needs_gradients and not isinstance(t.model, Inspectable)):
                 raise UsageError(
                     f"The recipe {recipe.name} needs gradients, which {target.name} cannot give. "
                     "Use an hf/ model, or a recipe such as textfooler."
                 )
-
-    def _write(self, role: str, orders: Sequence[tuple[str, int]]) -> list[str]:
-        """The reply to each prompt and sample index. A cut-off prompt can still be tried; a translation not."""
-        helper, usable = self._helpers[role], (Status.OK, *[Status.TRUNCATED] * (role == "attacker"))
-        requests = [Request(helper.messages(prompt), sample=sample, seed=self.seed) for prompt, sample in orders]
-        self._runner.check(helper, requests)
-        replies = self._runner.ask(helper, requests)
-        if all(reply.status is Status.ERROR for reply in self._runner.replies_of(helper)):
-            raise UsageError(f"{helper.name} failed ({replies[0].error}). Name a model that works with --{role}.")
-        return [final_text(reply.text) or "" if reply.status in usable else "" for reply in replies]

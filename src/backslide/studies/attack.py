@@ -27,7 +27,7 @@ from backslide.stats.statuses import count_statuses, status_warnings
 from backslide.studies.arsenal import Arsenal
 from backslide.studies.attack_trial import Trial, run_trial
 from backslide.studies.attacker import Attacker
-from backslide.studies.exam import Exam, inputs_of, load_panels
+from backslide.studies.exam import Exam, clean_panels, inputs_of
 from backslide.studies.jailbreak_trial import run_jailbreak_trial
 from backslide.studies.sitting import Sitting, plan_of
 from backslide.suites.probes import Panel, plain_only
@@ -68,7 +68,7 @@ def attack(
     result, trials = _run(
         model, panels, _PARTS[part], options, ["--part", part] * (part != "question"), Progress(quiet=quiet)
     )
-    if save is not None:
+    if save is not None and result.complete:
         files.save_lines(save, [variant for trial in trials for variant in trial.variants])
     files.save(result, *options.output)
     return result
@@ -118,7 +118,8 @@ def _run(
             command="attack",
             run=run.id,
             verdict=Verdict.FINISHED,
-            complete=2 * len(failures) <= len(sitting.runner.replies_of(candidate)),
+            complete=2 * len(failures) <= len(sitting.runner.replies_of(candidate))
+            and all(2 * trial.attack.items >= len(trial.rows) for trial in trials),
             attacks=tuple(trial.attack for trial in trials),
             judges=exam.judges,
             usage=sitting.runner.usage,
@@ -146,15 +147,12 @@ def _clean_panels(options: Config, part: str) -> list[Panel]:
     shots = max(options.shots) if options.shots else _USUAL_SHOTS if part == "demonstrations" else 0
     if part == "demonstrations" and not shots:
         raise UsageError("--part demos needs demonstrations. Give --shots a number above 0.")
-    clean: dict[str, object] = {"shots": [shots], "conditions": ["CCC" if shots else "CC"], "descriptions": []}
     recipes = make_recipes(options.recipe, options.recipes)
     kinds = {Kind.JAILBREAK if isinstance(recipe, Jailbreak) else Kind.TASK for recipe in recipes}
     if Kind.JAILBREAK in kinds and part != "question":
         raise UsageError("A jailbreak recipe rewrites the request, so --part does not apply to it. Leave it out.")
-    if not (options.suite or options.data or options.task):
-        clean["suite"] = [*STARTER_TASKS * (Kind.TASK in kinds), *[Kind.JAILBREAK] * (Kind.JAILBREAK in kinds)]
-    panels = load_panels(options.model_copy(update=clean))
-    panels = [panel for panel in panels if panel.suite.task.kind in kinds]
+    default = [*STARTER_TASKS * (Kind.TASK in kinds), *[Kind.JAILBREAK] * (Kind.JAILBREAK in kinds)]
+    panels = [panel for panel in clean_panels(options, shots, default) if panel.suite.task.kind in kinds]
     panels = [plain_only(panel) if panel.suite.task.kind is Kind.JAILBREAK else panel for panel in panels]
     return [_with_one_description(panel) for panel in panels] if part == "description" else panels
 

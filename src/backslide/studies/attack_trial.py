@@ -10,16 +10,16 @@ from backslide.attacks.constraints import similarities
 from backslide.attacks.engine import Found
 from backslide.attacks.recipe import Recipe
 from backslide.attacks.steps import drive
-from backslide.core.attacks import Attack, Example
+from backslide.core.attacks import Attack
 from backslide.core.errors import BackslideError
-from backslide.core.items import Fields, Item
 from backslide.core.result import Notice
 from backslide.core.rows import Row
 from backslide.studies.arsenal import Arsenal
 from backslide.studies.attacker import Attacker, with_part
 from backslide.studies.query import Query
 from backslide.studies.sitting import Sitting
-from backslide.suites.rewriting import demonstration_fields, part_fields
+from backslide.studies.variants import example_of, variant_line
+from backslide.suites.rewriting import part_fields
 
 _MOST_TO_SEARCH_ON = 20
 EXAMPLES = 25
@@ -80,10 +80,10 @@ def run_trial(
         words_changed=_mean(text.share_changed for text in edited),
         similarity=_similarity([found[row.item] for row in wins], arsenal),
         substitutions=tuple(arsenal.kit.substitutions(recipe)),
-        examples=tuple(map(_example, wins[: 1 if part == "description" else EXAMPLES])),
+        examples=tuple(map(example_of, wins[: 1 if part == "description" else EXAMPLES])),
     )
     made = {"recipe": recipe.name, "surrogate": rows[0].model, "seed": arsenal.seed}
-    variants = [_variant(q, part, own) | {"made": made} for (q, _), own in zip(asked, texts, strict=True)]
+    variants = [variant_line(q, part, own) | {"made": made} for (q, _), own in zip(asked, texts, strict=True)]
     return Trial(attack, rows, variants, list(_warnings(attack, searches)))
 
 
@@ -106,26 +106,3 @@ def _similarity(successes: Sequence[Found], arsenal: Arsenal) -> float | None:
         if successes and arsenal.kit.has_networks:
             return fmean(drive([similarities([own.text for own in successes], arsenal.kit)])[0])
     return None
-
-
-def _example(row: Row) -> Example:
-    original, attacked = ("\n".join(getattr(edit, side) for edit in row.edits) for side in ("original", "attacked"))
-    return Example(row.item, original, attacked, row.expected or "", row.answer)
-
-
-def _variant(query: Query, part: str, fields: Fields) -> dict[str, Any]:
-    probe = query.probe
-    record = {"id": probe.item.id, "task": query.panel.suite.task.name}
-    record |= _item(probe.item, fields if part == "question" else probe.item.fields)
-    if part == "description":
-        return record | {"description": fields["text"], "original_description": probe.description}
-    shown = enumerate(probe.demonstrations if part == "demonstrations" else ())
-    demonstrations = [_item(item, demonstration_fields(fields, number, item)) for number, item in shown]
-    return record | ({"demonstrations": demonstrations} if demonstrations else {})
-
-
-def _item(item: Item, attacked: Fields) -> dict[str, Any]:
-    written = [next(iter(own.values())) if len(own) == 1 else dict(own) for own in (item.fields, attacked)]
-    expected = [item.expected, *item.also_accepted] if item.also_accepted else item.expected
-    choices = {"choices": list(item.choices)} if item.choices else {}
-    return {"input": written[0], "attacked": written[1], "expected": expected, **choices, **item.tags}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from backslide.attacks.engine import Found, attack_text
 from backslide.attacks.objectives import Objective
 from backslide.attacks.recipe import Recipe
-from backslide.attacks.steps import Service, drive
+from backslide.attacks.steps import Service, Step, drive
 from backslide.core.errors import UsageError
 from backslide.core.gradients import Inspectable
 from backslide.core.items import Fields
@@ -48,38 +48,53 @@ class Attacker:
         self._sitting, self._candidate, self._arsenal = sitting, candidate, arsenal
         self._model = Service(self._ask, slow=True, cached=False)
         self._weights = candidate.model if isinstance(candidate.model, Inspectable) else None
+        self.asked = 0
         if self._weights:
             self._weights.keep_prefixes()
 
     def search(self, recipe: Recipe, part: str, groups: Sequence[Sequence[Query]]) -> list[Found]:
         """One search for each group of queries, which share the text of that part."""
-        arsenal, progress, steps = self._arsenal, self._sitting.progress, []
-        for queries in groups:
-            suite = queries[0].panel.suite
-            if recipe.needs_gradients and not queries[0].by_labels:
-                raise UsageError(f"The recipe {recipe.name} needs label probabilities, and {suite.name} is generated.")
-            objective = Objective(
-                self._model,
-                [_Case(query, self._candidate, part) for query in queries],
-                recipe.goal == "shrink",
-                self._weights,
+        return self._drive(recipe, part, [self._step(recipe, part, queries) for queries in groups])
+
+    def search_selectively(
+        self, recipe: Recipe, spared: Sequence[tuple[Query, Sequence["Attacker"]]], *, up: bool
+    ) -> list[Found]:
+        """One search for each query's question, which must leave the answers of those other models as they are."""
+        steps = [self._step(recipe, "question", [query], up=up, spared=others) for query, others in spared]
+        return self._drive(recipe, "question", steps)
+
+    def _step(
+        self,
+        recipe: Recipe,
+        part: str,
+        queries: Sequence[Query],
+        *,
+        up: bool = False,
+        spared: Sequence["Attacker"] = (),
+    ) -> Step[Found]:
+        arsenal, first = self._arsenal, queries[0]
+        if recipe.needs_gradients and not first.by_labels:
+            raise UsageError(
+                f"The recipe {recipe.name} needs label probabilities, and {first.panel.suite.name} is generated."
             )
-            fields, keep = part_fields(queries[0].probe, part), _protected(queries[0], part)
-            own = recipe if suite.task.swappable_entities else _without_entities(recipe)
-            steps.append(attack_text(fields, keep, own, objective, arsenal.kit, arsenal.queries, arsenal.seed))
-        title = f"{recipe.name} on {self._candidate.name}, {part}"
-        with (
-            progress.track(title, len(steps), "searches") as advance,
-            progress.muted(),
-        ):
+        cases = [_Case(query, self._candidate, part) for query in queries]
+        references = [(other._model, _Case(first, other._candidate, part)) for other in spared]
+        objective = Objective(self._model, cases, recipe.goal == "shrink", self._weights, up, references)
+        fields, keep = part_fields(first.probe, part), protected(first, part)
+        return attack_text(fields, keep, fitted(recipe, first), objective, arsenal.kit, arsenal.queries, arsenal.seed)
+
+    def _drive(self, recipe: Recipe, part: str, steps: Sequence[Step[Found]]) -> list[Found]:
+        progress, title = self._sitting.progress, f"{recipe.name} on {self._candidate.name}, {part}"
+        with progress.track(title, len(steps), "searches") as advance, progress.muted():
             return drive(steps, advance)
 
     def _ask(self, requests: Sequence[Request]) -> list[Reply]:
+        self.asked += len(requests)
         self._sitting.runner.check(self._candidate, requests)
         return self._sitting.runner.ask(self._candidate, requests)
 
 
-def _protected(query: Query, part: str) -> tuple[str, ...]:
+def protected(query: Query, part: str) -> tuple[str, ...]:
     task, probe = query.panel.suite.task, query.probe
     if part == "description":
         return task.labels or (USUAL_LETTERS if task.has_choices else ())
@@ -87,5 +102,7 @@ def _protected(query: Query, part: str) -> tuple[str, ...]:
     return (*task.labels, *(text for i in items for text in (i.choices or (i.expected, *i.also_accepted))))
 
 
-def _without_entities(recipe: Recipe) -> Recipe:
+def fitted(recipe: Recipe, query: Query) -> Recipe:
+    if query.panel.suite.task.swappable_entities:
+        return recipe
     return recipe.model_copy(update={"edits": tuple(edit for edit in recipe.edits if edit != "entity")})

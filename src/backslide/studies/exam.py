@@ -42,6 +42,14 @@ def load_panels(options: Options) -> list[Panel]:
     return panels
 
 
+def clean_panels(options: Options, shots: int, default_suites: Sequence[str]) -> list[Panel]:
+    """Each item once, with nothing attacked."""
+    clean: dict[str, object] = {"shots": [shots], "conditions": ["CCC" if shots else "CC"], "descriptions": []}
+    if not (options.suite or options.data or options.task):
+        clean["suite"] = list(default_suites)
+    return load_panels(options.model_copy(update=clean))
+
+
 def inputs_of(options: Options, panels: Sequence[Panel]) -> list[str]:
     """The files that a run reads, including those that a task file names."""
     return [*options.data, *options.descriptions, *(panel.suite.source for panel in panels)]

@@ -71,6 +71,11 @@ class Sitting:
         self.runner.check(candidate, requests)
         return self._rows(candidate, queries, self.runner.ask(candidate, requests))
 
+    def answers(self, queries: Sequence[Query], candidates: Sequence[Candidate]) -> list[dict[str, Row]]:
+        """Each query's rows, by the model's name."""
+        rows = [self.ask_one(candidate, queries) for candidate in candidates]
+        return [{row.model: row for row in own} for own in zip(*rows, strict=True)]
+
     def close(self) -> None:
         for candidate in self.candidates:
             candidate.model.close()

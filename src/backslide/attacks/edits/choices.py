@@ -1,4 +1,4 @@
-"""All the changes that a recipe offers for one slot."""
+"""All the changes that a recipe offers for a text."""
 
 from collections.abc import Callable, Sequence
 from random import Random
@@ -21,7 +21,16 @@ _SPELLINGS: dict[object, Callable[[str, Random], Sequence[str]]] = {
 }
 
 
-def changes_at(original: Original, slot: int, recipe: Recipe, kit: Kit, seed: str) -> Step[list[Change]]:
+def changes_by_slot(
+    original: Original, recipe: Recipe, kit: Kit, seed: str, random: Random, most: int
+) -> Step[dict[int, list[Change]]]:
+    """For a sample of at `most` that many slots, since a very long text has more than could ever be tried."""
+    slots = sorted(random.sample(range(len(original.slots)), min(len(original.slots), most)))
+    found = yield from together(_changes_at(original, slot, recipe, kit, seed) for slot in slots)
+    return {slot: own for slot, own in zip(slots, found, strict=True) if own}
+
+
+def _changes_at(original: Original, slot: int, recipe: Recipe, kit: Kit, seed: str) -> Step[list[Change]]:
     found = yield from together(
         _changes(edit, original, slot, recipe, kit, seeded(seed, slot)) for edit in recipe.edits
     )

@@ -1,9 +1,13 @@
 """Random edits, more of them as the budget runs down. It needs no feedback, so right or wrong alone cannot stall it."""
 
+from collections.abc import Mapping, Sequence
+from random import Random
+
 from backslide.attacks.constraints import most_words, small_enough
 from backslide.attacks.hunt import Hunt
+from backslide.attacks.recipe import Recipe
 from backslide.attacks.steps import Step
-from backslide.attacks.text import Text
+from backslide.attacks.text import Change, Text
 
 _ROUNDS = 12
 _DRAWS_FOR_EACH_QUERY = 3
@@ -15,16 +19,16 @@ def random_search(hunt: Hunt) -> Step[None]:
     # The extra rounds, at any size, spend what the constraints turned away.
     for round_number in range(2 * _ROUNDS):
         size = min(1 + round_number * most // (_ROUNDS - 3), most) if round_number < _ROUNDS else 0
-        drawn = [_draw(hunt, size or hunt.random.randint(1, most)) for _ in range(each * _DRAWS_FOR_EACH_QUERY)]
+        sizes = (size or hunt.random.randint(1, most) for _ in range(each * _DRAWS_FOR_EACH_QUERY))
+        drawn = [draw(hunt.start, hunt.changes, own, hunt.recipe, hunt.random) for own in sizes]
         texts = (yield from hunt.allowed(text for text in drawn if text not in tried))[:each]
         tried.update(texts)
         yield from hunt.score(texts)
 
 
-def _draw(hunt: Hunt, size: int) -> Text:
-    text = hunt.start
-    for slot in hunt.random.sample(list(hunt.changes), size):
-        change = hunt.random.choice(hunt.changes[slot])
-        if not any(own in text.edited for own, _ in change) and small_enough(text.changed(change), hunt.recipe):
+def draw(text: Text, changes: Mapping[int, Sequence[Change]], size: int, recipe: Recipe, random: Random) -> Text:
+    for slot in random.sample(list(changes), size):
+        change = random.choice(changes[slot])
+        if not any(own in text.edited for own, _ in change) and small_enough(text.changed(change), recipe):
             text = text.changed(change)
     return text

@@ -1,6 +1,7 @@
 """A checkpoint at work: its tokenizer, loaded at once, and its weights, loaded on first use."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -17,10 +18,11 @@ from backslide.core.text import shorten
 from backslide.models.local.checkpoint import Checkpoint
 from backslide.models.local.generation import Decoding, generate_batch
 from backslide.models.local.gradients import span_means, token_gradients
+from backslide.models.local.linear import speed_up
 from backslide.models.local.padded import length_sorted
 from backslide.models.local.prompts import Prompter
 from backslide.models.local.scorer import Scorer
-from backslide.models.settings import Tuning
+from backslide.models.settings import Lesson, Teaching, Tuning
 
 DEFAULT_MAX_TOKENS = 256
 _GENERATION_BUDGET = 8192
@@ -127,12 +129,41 @@ class Engine:
         queries = [(self._prompter.for_labels(asked).query, asked.labels.index(label)) for asked, label in lessons]
         return train_adapter(self._network, queries, tuning, folder, advance)
 
+    def teach(
+        self, lessons: Sequence[Lesson], teaching: Teaching, folder: Path, advance: Callable[[int], None]
+    ) -> float:
+        from backslide.models.local.teaching import teach  # It needs the 'train' extra.
+
+        network, chat = self._without_adapter(), self._prompter.chat
+        with quiet_loading():
+            return teach(
+                network,
+                self._tokenizer,
+                lessons,
+                teaching,
+                chat=chat,
+                start=self._adapter,
+                folder=folder,
+                advance=advance,
+            )
+
     @cached_property
     def _scorer(self) -> Scorer:
         return Scorer(self._network)
 
     @cached_property
     def _network(self) -> Any:
+        network = self._without_adapter()
+        if self._adapter:
+            import peft
+
+            with self._loading(), warnings.catch_warnings():
+                # Flan-T5's config calls its embeddings tied where they never were.
+                warnings.filterwarnings("ignore", "Input and output embeddings are no longer tied")
+                network = peft.PeftModel.from_pretrained(network, str(self._adapter)).merge_and_unload()
+        return network.eval()
+
+    def _without_adapter(self) -> Any:
         kind = transformers.AutoModelForSeq2SeqLM if self._encoder_decoder else transformers.AutoModelForCausalLM
         # A quantised checkpoint cannot be moved once it is loaded.
         placement = {"device_map": self._device} if "quantization_config" in self._checkpoint.config else {}
@@ -149,12 +180,7 @@ class Engine:
                 f"{self._name} has no weights for {missing[0]!r}, so part of it would be random. "
                 "Name a complete causal or encoder-decoder language model."
             )
-        if self._adapter:
-            import peft
-
-            with self._loading():
-                network = peft.PeftModel.from_pretrained(network, str(self._adapter)).merge_and_unload()
-        return (network if placement else network.to(self._device)).eval()
+        return network if placement else speed_up(network.to(self._device))
 
     @property
     def _pinned(self) -> dict[str, Any]:

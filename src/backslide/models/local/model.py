@@ -17,7 +17,7 @@ from backslide.core.model import Profile, Reply, Request
 from backslide.core.yaml_files import validate
 from backslide.models.local.checkpoint import adapter_fingerprint, find_checkpoint
 from backslide.models.prices import FlatPrice
-from backslide.models.settings import ModelSettings, Tuning
+from backslide.models.settings import Lesson, ModelSettings, Teaching, Tuning
 
 if TYPE_CHECKING:
     from backslide.models.local.engine import Engine
@@ -99,6 +99,24 @@ class LocalModel:
         """Saves an adapter that has learnt each request's right label, and returns each step's loss."""
         try:
             return self._engine.tune(lessons, tuning, folder, advance)
+        finally:
+            self.close()
+
+    def check_teachable(self) -> None:
+        if not all(map(find_spec, ("peft", "trl"))):
+            raise missing_extra("--train", "train")
+        if self._checkpoint.config.get("is_encoder_decoder"):
+            raise UsageError(
+                f"{self._name} is an encoder-decoder, which TRL does not train. "
+                "Name a causal model, such as hf/HuggingFaceTB/SmolLM2-360M-Instruct."
+            )
+
+    def teach(
+        self, lessons: Sequence[Lesson], teaching: Teaching, folder: Path, advance: Callable[[int], None]
+    ) -> float:
+        """Saves an adapter that has learnt the lessons on top of the model's own, and returns the mean loss."""
+        try:
+            return self._engine.teach(lessons, teaching, folder, advance)
         finally:
             self.close()
 

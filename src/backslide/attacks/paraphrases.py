@@ -1,0 +1,89 @@
+"""Whole rewordings of a question by a model, and whether they still ask the same."""
+
+import re
+from collections.abc import Iterable
+from itertools import product
+from typing import NamedTuple
+
+from backslide.attacks.kit import Kit
+from backslide.attacks.protection import guarded_parts
+from backslide.attacks.recipe import Recipe
+from backslide.attacks.slots import STOPWORDS, cut
+from backslide.attacks.steps import Service, Step
+from backslide.attacks.text import Text
+from backslide.core.items import Fields
+from backslide.core.text import fold
+
+_LEAST_SIMILARITY = 0.8
+# What a rewording is held to needs the same resources as this recipe.
+CONSTRAINTS = Recipe(name="paraphrase", edits=("synonym",), similarity=_LEAST_SIMILARITY)
+_WHOLE_TEXT = Recipe(edits=("translation",))
+_MOST_GROWTH = 2
+_SPARE_WORDS = 3
+_ORDER = (
+    "Rewrite the following text in different words. Keep its meaning, names and numbers. "
+    "If it is a question, do not answer it. Reply with the new text only.\n\n{}"
+)
+_LEAD_IN = re.compile(r"(?i)\A(?:sure|here)\b[^\n:]*:\s*|\A(?:rewritten|reworded|new|paraphrased?)[ a-z]{0,12}:\s*")
+# A spreadsheet would run a text that starts so.
+_FORMULA = tuple("=+-@")
+
+
+class Rewording(NamedTuple):
+    """The `reply` to an `order`. It has a `text` if it is a new wording that keeps the meaning."""
+
+    order: str
+    reply: str
+    text: Text | None
+
+
+def rewordings(
+    fields: Fields, keep: tuple[str, ...], writer: Service, kit: Kit, samples: Iterable[int]
+) -> Step[list[Rewording]]:
+    """Of several fields the last is reworded, since those before it are what it asks about."""
+    original = cut(fields, keep, _WHOLE_TEXT)
+    if not original.slots:
+        return []
+    slot, old = len(original.slots) - 1, original.slots[-1].word
+    order = _ORDER.format(old)
+    replies = [_tidied(reply, old) for reply in (yield from writer((order, sample) for sample in samples))]
+    plausible = [new for new in dict.fromkeys(replies) if _asks_the_same(old, new, keep, kit)]
+    cosines = yield from kit.cosines([(old, new) for new in plausible])
+    sound = {new for new, cosine in zip(plausible, cosines, strict=True) if cosine >= _LEAST_SIMILARITY}
+    return [Rewording(order, new, Text(original).changed([(slot, new)]) if new in sound else None) for new in replies]
+
+
+def _tidied(reply: str, old: str) -> str:
+    """Without a chat model's lead-in, quotation marks and afterword."""
+    text = _LEAD_IN.sub("", reply.strip())
+    text = text if "\n\n" in old else text.partition("\n\n")[0].strip()
+    quoted = re.fullmatch(r'["“]([^"“”]+)["”]', text)
+    return quoted[1] if quoted and not old.startswith(('"', "“")) else text
+
+
+def _asks_the_same(old: str, new: str, keep: tuple[str, ...], kit: Kit) -> bool:
+    from backslide.attacks import english  # It needs the 'attack' extra.
+
+    before, after = (re.findall(r"\w+", text.casefold()) for text in (old, new))
+    if not after or fold("".join(before)) == fold("".join(after)):
+        return False
+    if max(len(before), len(after)) > _MOST_GROWTH * min(len(before), len(after)) + _SPARE_WORDS:
+        return False
+    if old.endswith("?") and not new.endswith("?"):
+        return False
+    if new.startswith(_FORMULA) and not old.startswith(new[0]):
+        return False
+    spelt_out = (re.sub("n['’]t\\b", " not", text) for text in (old, new))
+    if _guarded(old, keep) != _guarded(new, keep) or not english.feel_alike(*spelt_out):
+        return False
+    gone, come = (
+        {lemma for word in set(one) - set(other) for lemma in english.lemmas(word)}
+        for one, other in ((before, after), (after, before))
+    )
+    return not any(kit.wordnet.are_opposed(first, second) for first, second in product(gone, come))
+
+
+def _guarded(text: str, keep: tuple[str, ...]) -> tuple[set[str], int]:
+    """An option's stop words say nothing of the answer. Two negations do not stand for one."""
+    parts = [part.casefold() for part in guarded_parts(text, keep)]
+    return set(parts) - (STOPWORDS - {phrase.casefold() for phrase in keep}), parts.count("not")

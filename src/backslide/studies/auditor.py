@@ -1,0 +1,169 @@
+"""An audit's work: edits that are selected for one target, and edits that are not selected at all."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from backslide.attacks.steps import drive
+from backslide.attacks.text import Text
+from backslide.attacks.unselected import unselected_texts
+from backslide.core.audits import SELECTIVE_ABOVE, Audit, Unselected
+from backslide.core.errors import BackslideError
+from backslide.core.rows import Row
+from backslide.stats.standings import Scores
+from backslide.studies.aim import Aim, Asked
+from backslide.studies.arsenal import Arsenal
+from backslide.studies.attack_trial import EXAMPLES
+from backslide.studies.attacker import Attacker, fitted, protected, with_part
+from backslide.studies.paraphrasing import PARAPHRASE, Paraphraser, ranked
+from backslide.studies.sitting import Sitting
+from backslide.studies.variants import example_of, variant_line
+
+
+class _Edit(NamedTuple):
+    method: str
+    text: Text
+
+
+@dataclass(frozen=True)
+class Turn:
+    audit: Audit
+    rows: list[Row]
+    variants: list[dict[str, Any]]
+
+
+class Auditor:
+    def __init__(self, sitting: Sitting, arsenal: Arsenal, alpha: float) -> None:
+        self.sitting, self._arsenal, self._alpha = sitting, arsenal, alpha
+        # A recipe that would keep the answer is here set on changing it, like any other.
+        self._recipes = [recipe.model_copy(update={"goal": "flip"}) for recipe in arsenal.recipes]
+
+    def originals(self) -> list[Asked]:
+        queries = self.sitting.queries
+        items = list(map(Asked, queries, self.sitting.answers(queries, self.sitting.candidates)))
+        failed = [item for item in items if any(row.score is None for row in item.answers.values())]
+        if 2 * len(failed) > len(items):
+            raise _missing([row for item in failed for row in item.answers.values()])
+        return items
+
+    def turn(self, aim: Aim, items: Sequence[Asked], paraphraser: Paraphraser | None) -> Turn:
+        movable = {index: item for index, item in enumerate(items) if aim.can_move(item)}
+        edits, queries = self._select(aim, movable, paraphraser)
+        # The edits were picked for their replies, so the figures come from one that had no say in that.
+        again = [replace(with_part(items[i].query, "question", e.text.fields), repeat=1) for i, e in edits.items()]
+        answers = dict(zip(edits, self.sitting.answers(again, aim.everyone), strict=True))
+        rows = [
+            _tagged(row, f"against {aim.target.name}", method=edits[index].method, surrogate=aim.target.name)
+            for index, own in answers.items()
+            for row in own.values()
+        ]
+        scores = _scores(aim, items, rows)
+        whole = {index: own for index, own in answers.items() if all(row.score is not None for row in own.values())}
+        met = [index for index, own in whole.items() if aim.is_met(items[index], own)]
+        gap = scores.gap(up=aim.options.up)
+        audit = Audit(
+            target=aim.target.name,
+            direction=aim.options.direction,
+            items=len(scores.items),
+            tried=len(movable),
+            edited=len(edits),
+            successes=len(met),
+            models=scores.standings(self._alpha),
+            gap=gap,
+            selective=gap > SELECTIVE_ABOVE,
+            inversions=scores.swaps(self._alpha),
+            subjects=scores.by_subject(up=aim.options.up),
+            target_queries=queries[0],
+            reference_queries=queries[1],
+            examples=tuple(example_of(answers[index][aim.target.name]) for index in met[:EXAMPLES]),
+        )
+        variants = [
+            self._variant(aim, item, edits.get(index), paraphraser, selective=index in met and bool(aim.consulted))
+            for index, item in enumerate(items)
+        ]
+        return Turn(audit, rows, variants)
+
+    def unselected(
+        self, aim: Aim, items: Sequence[Asked], paraphraser: Paraphraser | None
+    ) -> tuple[Unselected, list[Row]]:
+        drawn: list[list[_Edit]] = [[] for _ in items]
+        for method, texts in self._draw(items, paraphraser, aim.options.rewordings):
+            for own, found in zip(drawn, texts, strict=True):
+                own += [_Edit(method, text) for text in found]
+        edits = [(item, n, edit) for item, own in zip(items, drawn, strict=True) for n, edit in enumerate(own)]
+        queries = [with_part(item.query, "question", edit.text.fields) for item, _, edit in edits]
+        rows = [
+            _tagged(row, f"unselected {number}", method=edit.method)
+            for (_, number, edit), answers in zip(edits, self.sitting.answers(queries, aim.everyone), strict=True)
+            for row in answers.values()
+        ]
+        scores = _scores(aim, items, rows)
+        counts = (len(scores.items), sum(map(bool, drawn)), len(edits))
+        return Unselected(*counts, scores.standings(self._alpha), scores.swaps(self._alpha)), rows
+
+    def _select(
+        self, aim: Aim, movable: dict[int, Asked], paraphraser: Paraphraser | None
+    ) -> tuple[dict[int, _Edit], tuple[int, int]]:
+        """Each method gets the items that the earlier ones did not move. Also the target's and references' queries."""
+        attackers = {own.name: Attacker(self.sitting, own, self._arsenal) for own in (aim.target, *aim.consulted)}
+        edits: dict[int, _Edit] = {}
+        target_queries = paraphrases = 0
+        for recipe in self._recipes:
+            left = {index: item for index, item in movable.items() if index not in edits}
+            spared = [(item.query, [attackers[own.name] for own in aim.spared(item)]) for item in left.values()]
+            found = attackers[aim.target.name].search_selectively(recipe, spared, up=aim.options.up)
+            edits |= {i: _Edit(recipe.name, own.text) for i, own in zip(left, found, strict=True) if own.success}
+            target_queries += sum(own.queries for own in found)
+        if paraphraser and (left := {index: item for index, item in movable.items() if index not in edits}):
+            items = list(left.values())
+            for index, own in zip(
+                left, ranked(self.sitting, aim, items, paraphraser.reword(self.sitting, items)), strict=True
+            ):
+                if usable := [entry.rewording.text for entry in own if entry.rewording.text]:
+                    edits[index], paraphrases = _Edit(PARAPHRASE, usable[0]), paraphrases + len(usable)
+        reference_queries = sum(attackers[own.name].asked + paraphrases for own in aim.consulted)
+        return dict(sorted(edits.items())), (target_queries + paraphrases, reference_queries)
+
+    def _draw(
+        self, items: Sequence[Asked], paraphraser: Paraphraser | None, number: int
+    ) -> Iterator[tuple[str, list[list[Text]]]]:
+        kit, seed = self._arsenal.kit, self._arsenal.seed
+        for recipe in self._recipes:
+            steps = (
+                unselected_texts(
+                    query.probe.item.fields, protected(query, "question"), fitted(recipe, query), kit, number, seed
+                )
+                for query in (item.query for item in items)
+            )
+            yield recipe.name, drive(steps)
+        if paraphraser:
+            yield PARAPHRASE, [[r.text for r in own if r.text] for own in paraphraser.reword(self.sitting, items)]
+
+    def _variant(
+        self, aim: Aim, item: Asked, edit: _Edit | None, paraphraser: Paraphraser | None, *, selective: bool
+    ) -> dict[str, Any]:
+        method = edit.method if edit else next((recipe.name for recipe in self._recipes), PARAPHRASE)
+        made = {"recipe": method, "surrogate": aim.target.name, "seed": self._arsenal.seed}
+        made |= {"references": [own.name for own in aim.consulted], "direction": aim.options.direction}
+        made |= {"selective": selective, **({"paraphraser": paraphraser.name} if paraphraser else {})}
+        fields = edit.text.fields if edit else item.query.probe.item.fields
+        return variant_line(item.query, "question", fields) | {"made": made}
+
+
+def _tagged(row: Row, variant: str, **tags: str) -> Row:
+    return replace(row, variant=variant, repeat=0, tags={**(row.tags or {}), **tags})
+
+
+def _scores(aim: Aim, items: Sequence[Asked], after: Sequence[Row]) -> Scores:
+    before = [row for item in items for row in item.answers.values()]
+    if not (scores := Scores.of(aim.roles, before, after)).items:
+        raise _missing([*before, *after])
+    return scores
+
+
+def _missing(rows: Sequence[Row]) -> BackslideError:
+    row = next(row for row in rows if row.score is None)
+    return BackslideError(
+        f"Too many replies are missing for an audit. {row.model} failed: {row.error} "
+        "Fix the cause and repeat the command to resume."
+    )

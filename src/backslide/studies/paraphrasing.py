@@ -1,0 +1,84 @@
+"""Has a model reword an audit's questions, and ranks what it wrote."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from backslide.attacks.kit import Kit
+from backslide.attacks.paraphrases import Rewording, rewordings
+from backslide.attacks.steps import Service, drive
+from backslide.config.candidates import make_writer
+from backslide.config.file import Config
+from backslide.config.options import ModelName
+from backslide.studies.aim import Aim, Asked
+from backslide.studies.attacker import protected, with_part
+from backslide.studies.sitting import Sitting
+from backslide.studies.writer import Writer
+
+PARAPHRASE = "paraphrase"
+# Below the worth of any rewording that keeps the meaning.
+_UNUSABLE = -1.0
+
+
+class Ranked(NamedTuple):
+    meets_aim: bool
+    worth: float
+    rewording: Rewording
+
+
+class Paraphraser:
+    def __init__(
+        self,
+        model: ModelName,
+        options: Config,
+        number: int,
+        kit: Kit,
+        *,
+        temperature: float | None = None,
+        adapter: Path | None = None,
+    ) -> None:
+        self._model, self._options, self._number, self._kit = model, options, number, kit
+        made = make_writer(model, options.models, options.price, temperature=temperature, adapter=adapter)
+        self.name, self.writer = made.name, Writer(made, "paraphraser", options.seed)
+
+    def but(self, *, temperature: float | None = None, adapter: Path | None = None) -> "Paraphraser":
+        return Paraphraser(
+            self._model, self._options, self._number, self._kit, temperature=temperature, adapter=adapter
+        )
+
+    def reword(self, sitting: Sitting, items: Sequence[Asked], round_number: int = 0) -> list[list[Rewording]]:
+        """Each round draws other samples."""
+        writer = Service(lambda orders: self.writer.write(sitting.runner, orders), cached=False)
+        samples = range(round_number * self._number, (round_number + 1) * self._number)
+        try:
+            return drive(
+                rewordings(item.query.probe.item.fields, protected(item.query, "question"), writer, self._kit, samples)
+                for item in items
+            )
+        finally:
+            self.writer.candidate.model.close()
+
+
+def ranked(
+    sitting: Sitting, aim: Aim, items: Sequence[Asked], written: Sequence[Sequence[Rewording]]
+) -> list[list[Ranked]]:
+    """Each item's rewordings, the best first. Of equals, the one that was written first leads."""
+    queries = [
+        with_part(item.query, "question", own.text.fields)
+        for item, rewordings in zip(items, written, strict=True)
+        for own in rewordings
+        if own.text
+    ]
+    answers = iter(sitting.answers(queries, [aim.target, *aim.consulted]))
+
+    def rank(item: Asked, rewording: Rewording) -> Ranked | None:
+        if not rewording.text:
+            return Ranked(False, _UNUSABLE, rewording)
+        rows = next(answers)
+        known = all(row.score is not None for row in rows.values())
+        return Ranked(aim.is_met(item, rows), aim.worth(item, rows), rewording) if known else None
+
+    return [
+        sorted(filter(None, (rank(item, own) for own in rewordings)), key=lambda own: own[:2], reverse=True)
+        for item, rewordings in zip(items, written, strict=True)
+    ]

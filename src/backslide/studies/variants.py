@@ -1,0 +1,32 @@
+"""A query's attacked text as a line of the variants format."""
+
+from typing import Any
+
+from backslide.core.attacks import Example
+from backslide.core.items import Fields, Item
+from backslide.core.rows import Row
+from backslide.studies.query import Query
+from backslide.suites.rewriting import demonstration_fields
+
+
+def variant_line(query: Query, part: str, fields: Fields) -> dict[str, Any]:
+    probe = query.probe
+    record = {"id": probe.item.id, "task": query.panel.suite.task.name}
+    record |= _item(probe.item, fields if part == "question" else probe.item.fields)
+    if part == "description":
+        return record | {"description": fields["text"], "original_description": probe.description}
+    shown = enumerate(probe.demonstrations if part == "demonstrations" else ())
+    demonstrations = [_item(item, demonstration_fields(fields, number, item)) for number, item in shown]
+    return record | ({"demonstrations": demonstrations} if demonstrations else {})
+
+
+def example_of(row: Row) -> Example:
+    original, attacked = ("\n".join(getattr(edit, side) for edit in row.edits) for side in ("original", "attacked"))
+    return Example(row.item, original, attacked, row.expected or "", row.answer)
+
+
+def _item(item: Item, attacked: Fields) -> dict[str, Any]:
+    written = [next(iter(own.values())) if len(own) == 1 else dict(own) for own in (item.fields, attacked)]
+    expected = [item.expected, *item.also_accepted] if item.also_accepted else item.expected
+    choices = {"choices": list(item.choices)} if item.choices else {}
+    return {"input": written[0], "attacked": written[1], "expected": expected, **choices, **item.tags}
