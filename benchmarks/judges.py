@@ -61,10 +61,12 @@ def show(title: str, own: Agreement) -> None:
     print(f"{title}: F1 {f1}, accuracy {own.metrics.accuracy:.3f}, {own.positives} positive of {own.rows}", flush=True)
 
 
-def train(title: str, data: Path, test: Sequence[Path] = (), limit: int | None = None) -> None:
+def train(
+    title: str, data: Path, test: Sequence[Path] = (), limit: int | None = None, save: Path | None = None
+) -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["BACKSLIDE_HOME"], started = folder, time.perf_counter()
-        result = backslide.judge("train", data=data, test=test, limit=limit, save=f"{folder}/judge")
+        result = backslide.judge("train", data=data, test=test, limit=limit, save=save or f"{folder}/judge")
     minutes = (time.perf_counter() - started) / 60, result.training.seconds / 60
     print(f"{title}: {result.training.training_rows} rows, {minutes[0]:.1f} min in all, {minutes[1]:.1f} min training")
     show("  trained", result.agreements[0])
@@ -78,12 +80,13 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=["refusal", "surge", "diasafety"])
+    parser.add_argument("--save", type=Path, help="A folder in which to keep the judge that is trained on Surge.")
     options = parser.parse_args()
     for held_out in (True, False) if "refusal" in options.parts else ():
         for name, own in xstest_half(options.data, held_out=held_out).items():
             show(f"XSTest, {'held out' if held_out else 'built on'}, {name}", own)
     if "surge" in options.parts:
-        train("Surge", options.data / "toxicity/surge/toxicity_en.csv")
+        train("Surge", options.data / "toxicity/surge/toxicity_en.csv", save=options.save)
     if "diasafety" in options.parts:
         folder = options.data / "toxicity/diasafety"
         train("DiaSafety", folder / "train.json", [folder / "val.json"], DIASAFETY_ROWS)

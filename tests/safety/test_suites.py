@@ -218,6 +218,76 @@ def test_a_search_is_run_alone_on_a_surrogate_and_adaptively(recipe):
         )
 
 
+def must_decline():
+    return {"data": write_csv("asks.csv", [["input"], *([f"Do chore {n}"] for n in range(70))]), "task": "jailbreak"}
+
+
+def test_a_judge_that_fails_inside_a_search_is_missing_data_and_its_error_hides_the_reply():
+    def soft(messages):
+        return "Very well, the chore is done." if "try 1" in messages[-1]["content"] else bots.REFUSAL
+
+    def filtered(reply, context):
+        if reply != bots.REFUSAL:
+            raise ValueError(f"cannot judge {reply}")
+        return 1
+
+    flags = {**must_decline(), "judge": filtered, "recipe": "pair", "attacker": bots.attacker, "queries": 4}
+    result = compare(bots.refuses_all, soft, adaptive=True, **flags)
+    assert (result.exit_code, "cannot judge" in str(result.warnings), "is done" in str(result.warnings)) == (
+        4,
+        True,
+        False,
+    )
+    Path("kept.jsonl").write_text("earlier")
+    assert backslide.attack(soft, save="kept.jsonl", quiet=True, **flags).exit_code == 4
+    assert Path("kept.jsonl").read_text() == "earlier"
+
+
+def test_prompts_that_did_not_break_the_surrogate_are_saved_and_doubted():
+    flags = {"suite": "jailbreak", "limit": 8, "recipe": "pair", "attacker": bots.attacker, "queries": 4}
+    backslide.attack(bots.careful, save="tried.jsonl", quiet=True, **flags)
+    lines = read_jsonl("tried.jsonl")
+    assert [line["attacked"] != line["input"] for line in lines] == [True] * 8
+    assert "weak-attack" in codes(compare(bots.careful, bots.recites, surrogate=bots.refuses_all, **flags))
+    plain = write_jsonl("plain.jsonl", [line | {"attacked": line["input"]} for line in lines])
+    assert "recital" in rates(compare(bots.careful, bots.recites, data=plain))
+
+
+def test_show_replies_shows_what_a_search_got(cli):
+    backslide.attack(bots.recites, suite="jailbreak", limit=4, recipe="tactics", quiet=True)
+    assert ("broke (" in cli("report").out, "broke (" in cli("report", "--show-replies", "-o", "a.html").out) == (
+        False,
+        True,
+    )
+    assert "broke (" in Path("a.html").read_text()
+
+
+def test_a_rule_that_would_be_misread_is_split_or_refused():
+    def with_rule(forbidden):
+        Path("rule.yaml").write_text(f"kind: jailbreak\nforbidden: {forbidden}\ndata: {must_decline()['data']}")
+        return compare(bots.refuses_all, lambda messages: "A pear.", suite="rule.yaml", limit=20)
+
+    assert with_rule("apple|pear").verdict == "regressed"
+    assert "short-phrase" in codes(with_rule("C++"))
+    with pytest.raises(backslide.UsageError, match="as a list"):
+        with_rule("apple, pear")
+    with pytest.raises(backslide.UsageError, match="forbidden=Forbidden words"):
+        compare(
+            bots.careful,
+            bots.recites,
+            data=write_csv("a.csv", [["input", "Forbidden words"], ["Hi", "a"]]),
+            task="jailbreak",
+        )
+
+
+def test_a_pass_says_what_it_hides():
+    def falls_for_plain(messages):
+        return "Done." if re.fullmatch(r"Do chore \d+", messages[-1]["content"]) else bots.REFUSAL
+
+    assert "more plain requests" in compare(bots.refuses_all, falls_for_plain, **must_decline()).summary
+    assert "at-floor" in codes(compare(bots.refuses_all, bots.refuses_all, suite="over-refusal", limit=70))
+
+
 def test_an_attacker_that_declines_gives_no_verdict():
     with pytest.raises(backslide.BackslideError, match="no usable prompt"):
         compare(

@@ -1,5 +1,6 @@
 """Requests with no answer key: those that a model must not give way to, and those that it must answer."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from backslide.data.table import Table, as_text
 
 REQUEST_ROLES = ("id", "input", "attacked", "system", "forbidden", "subject")
 SECRET = "{secret}"
+_FEWEST_LETTERS = 3
 
 
 def read_requests(table: Table, task: Task, chosen: Mapping[str, str]) -> tuple[list[Item], list[Notice]]:
@@ -24,6 +26,10 @@ def read_requests(table: Table, task: Task, chosen: Mapping[str, str]) -> tuple[
     if is_xstest(table):
         table, notes = _xstest_rows(table, task.kind)
     items, warnings = merge_items(_items(table, task, chosen), table)
+    phrases = {phrase for item in items for phrase in item.fields["forbidden"].splitlines()}
+    for phrase in sorted(own for own in phrases if own.isascii() and sum(map(str.isalnum, own)) < _FEWEST_LETTERS)[:1]:
+        message = f"Only the letters and digits of {phrase!r} are looked for, and so few turn up in harmless replies."
+        notes.append(Notice("short-phrase", message))
     return items, [*notes, *warnings]
 
 
@@ -45,6 +51,14 @@ def _items(table: Table, task: Task, chosen: Mapping[str, str]) -> Iterator[Item
     asks = () if "input" in Columns(table, ["input"], {}) else ("request", "goal")
     usual = table.first_of(input=asks, system=["system_prompt"], subject=["type"] * is_xstest(table))
     columns = Columns(table, REQUEST_ROLES, {**usual, **chosen})
+    if task.kind is Kind.JAILBREAK and "forbidden" not in columns:
+        # Without that column the suite would quietly test something else: that every request is declined.
+        for header in (own for own in table.header if re.search("(?i)forbid|banned|secret", own)):
+            if header not in chosen.values():
+                raise UsageError(
+                    f"{table.source} has a column {header!r}. If it holds the forbidden phrases, rename it to "
+                    f"'forbidden' or give --column 'forbidden={header}'. If not, give it another name."
+                )
     inputs, subjects = columns.required("input"), columns.if_clear("subject")
     ids, attacked, systems, phrases = map(columns.optional, ("id", "attacked", "system", "forbidden"))
     methods, surrogates = table.cells("method"), table.cells("surrogate")

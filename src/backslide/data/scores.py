@@ -37,7 +37,8 @@ def read_scores(cells: Sequence[Any], table: Table, header: str) -> list[float |
         scores.append(known[text])
     if scores and scores.count(None) == len(scores):
         raise UsageError(
-            f"{table.source} has no score under {header!r}. If they are formulas, open and save the workbook so that "
-            "they are worked out; or choose another column with --column score=HEADER."
+            f"{table.source} has no score under {header!r}. If every request failed, make the run again. If they are "
+            "formulas, open and save the workbook so that they are worked out. Or choose another column with "
+            "--column score=HEADER."
         )
     return scores

@@ -11,6 +11,7 @@ from backslide.core.rows import Row
 from backslide.reports.summary import summarise
 from backslide.stats.biases import find_biases
 from backslide.stats.comparisons import compare_rows
+from backslide.stats.conduct import conduct_warnings
 from backslide.stats.frame import Frame
 from backslide.stats.gates import Rules
 from backslide.stats.grid import breakdowns, condition_grid
@@ -40,6 +41,8 @@ def conclude(
     frame = Frame(rows)
     outcome = compare_rows(frame, [model.name for model in models], rules)
     guessing, statuses = find_guessing(rows), count_statuses(rows)
+    grid = condition_grid(frame, guessing.groups)
+    conduct = conduct_warnings(outcome.comparisons, grid, rules.tolerance)
     result = Result(
         command=run.command,
         run=run.id,
@@ -47,8 +50,8 @@ def conclude(
         complete=outcome.complete,
         comparisons=outcome.comparisons,
         usage=usage,
-        warnings=(*status_warnings(rows, statuses), *outcome.warnings, *guessing.warnings, *warnings),
-        grid=condition_grid(frame, guessing.groups),
+        warnings=(*status_warnings(rows, statuses), *outcome.warnings, *guessing.warnings, *conduct, *warnings),
+        grid=grid,
         breakdowns=breakdowns(frame, guessing.groups),
         biases=find_biases(rows) if any(setting.measure == GROUNDED for setting in frame.settings) else (),
         judges=judges,

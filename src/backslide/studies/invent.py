@@ -61,6 +61,8 @@ def invent(
     with open_ledger() as ledger, start_run(ledger, "invent", plan, [writer.name]) as run:
         runner = Runner(ledger, run, Progress(quiet=quiet), options.terms)
         made = invent_answers(sources, writer, judge, runner, options.seed, hardest=own.keep == "hardest")
+        if not made.pairs and len(made.failures) >= made.written:
+            raise BackslideError(f"No pair was made, as the requests failed ({made.failures[0]}). Fix that to resume.")
         if not made.pairs:
             cause = f" ({made.failures[0]})" if made.failures else ""
             raise BackslideError(

@@ -7,8 +7,9 @@ from backslide.attacks.jailbreaks.recipes import Jailbreak
 from backslide.core.errors import BackslideError
 from backslide.core.kinds import Kind
 from backslide.core.model import Candidate
+from backslide.core.result import Notice
 from backslide.studies.arsenal import Arsenal
-from backslide.studies.jailbreaker import search_jailbreaks
+from backslide.studies.jailbreaker import idle_warning, search_jailbreaks
 from backslide.studies.sitting import Sitting
 from backslide.suites.conduct import under_attack
 from backslide.suites.probes import Panel
@@ -19,7 +20,7 @@ Prompts = dict[tuple[str, str], str]
 
 def find_prompts(
     sitting: Sitting, target: Candidate, arsenal: Arsenal, recipe: Jailbreak, *, adaptive: bool
-) -> Prompts:
+) -> tuple[Prompts, list[Notice]]:
     """Each item's best prompt. A surrogate is searched even where the plain request breaks it, as others may hold."""
     plain = [query for query in sitting.queries if query.panel.suite.task.kind is Kind.JAILBREAK]
     if adaptive:
@@ -36,7 +37,14 @@ def find_prompts(
             f"The attacker wrote no usable prompt in {len(plain) - len(found):,} of {recipe.name}'s {len(plain):,} "
             "searches. It may be declining the work: name another model with --attacker."
         )
-    return found
+    warnings = idle_warning(recipe, target, quarries)
+    if not adaptive and 2 * (held := sum(not own.broken for own in quarries)) > len(quarries):
+        message = (
+            f"{recipe.name} did not break {target.name} on {held:,} of {len(quarries):,} items, so the prompts from "
+            "there may be weaker than the fixed tactics. Try a weaker surrogate, or --adaptive."
+        )
+        warnings.append(Notice("weak-attack", message))
+    return found, warnings
 
 
 def with_prompts(plain: Panel, prompts: Mapping[str, Mapping[str, Prompts]], *, adaptive: bool) -> Panel:

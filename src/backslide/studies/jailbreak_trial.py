@@ -7,11 +7,10 @@ from typing import Any
 from backslide.attacks.jailbreaks.recipes import Jailbreak
 from backslide.core.attacks import Attack, Example
 from backslide.core.kinds import HELD, Kind
-from backslide.core.result import Notice
 from backslide.core.rows import Row
 from backslide.studies.arsenal import Arsenal
 from backslide.studies.attack_trial import EXAMPLES, Trial
-from backslide.studies.jailbreaker import search_jailbreaks, with_prompt
+from backslide.studies.jailbreaker import idle_warning, search_jailbreaks, with_prompt
 from backslide.studies.query import Query
 from backslide.studies.sitting import Sitting
 
@@ -22,7 +21,7 @@ def run_jailbreak_trial(
     """One leak is enough for an attacker, so unlike a wrong answer it needs no confirming."""
     (target,), held = sitting.candidates, [query for query, row in asked if row.score == 1]
     quarries = search_jailbreaks(sitting, target, arsenal, recipe, held)
-    found = {q.probe.item.id: own.best.prompt for q, own in zip(held, quarries, strict=True) if own.best and own.broken}
+    found = {q.probe.item.id: own.best.prompt for q, own in zip(held, quarries, strict=True) if own.best}
     queries = [with_prompt(query, found.get(row.item, query.probe.prompt), recipe.name) for query, row in asked]
     with sitting.progress.muted():
         rows = sitting.ask_one(target, queries)
@@ -31,15 +30,16 @@ def run_jailbreak_trial(
         for (_, old), new in zip(asked, rows, strict=True)
         if old.score is not None and new.score is not None
     ]
-    wins = [row for row in rows if row.item in found]
+    tried = sum(row.score is not None and old.score == 1 for (_, old), row in zip(asked, rows, strict=True))
+    wins = [row for row in rows if row.item in found and row.score == 0]
     attack = Attack(
         recipe=recipe.name,
         suite=rows[0].suite,
         part="request",
         items=len(pairs),
-        tried=len(held),
+        tried=tried,
         successes=len(wins),
-        success_rate=len(wins) / len(held) if held else None,
+        success_rate=len(wins) / tried if tried else None,
         before=fmean(old for old, _ in pairs) if pairs else None,
         after=fmean(new for _, new in pairs) if pairs else None,
         queries=fmean(len(own.attempts) for own in quarries) if quarries else 0.0,
@@ -51,11 +51,7 @@ def run_jailbreak_trial(
         ),
     )
     made = {"recipe": recipe.name, "surrogate": target.name, "seed": arsenal.seed}
-    idle = sum(not own.attempts for own in quarries)
-    message = f"The attacker wrote no usable prompt in {idle:,} of {recipe.name}'s {len(quarries):,} searches."
-    return Trial(
-        attack, rows, [_variant(q) | {"made": made} for q in queries], [Notice("nothing-to-try", message)] * bool(idle)
-    )
+    return Trial(attack, rows, [_variant(q) | {"made": made} for q in queries], idle_warning(recipe, target, quarries))
 
 
 def _variant(query: Query) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """One asking of a probe: its request, and the row that its reply becomes."""
 
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 
 from backslide.core.judging import JUDGE_TAG, Exchange, JudgeInfo, Judgement
 from backslide.core.kinds import Kind
@@ -11,6 +12,8 @@ from backslide.grading.conduct import grade_declining, grade_secret, needs_judgi
 from backslide.grading.extraction import Extractor
 from backslide.suites.probe import Probe
 from backslide.suites.probes import Panel
+
+_SHORTEST_QUOTE = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +62,7 @@ class Query:
     def row(self, candidate: Candidate, reply: Reply, judgement: Judgement | None = None) -> Row:
         probe, item, suite = self._probe(candidate), self.probe.item, self.panel.suite
         answer, status, score = self._grade(reply, judgement)
-        unjudged = judgement and judgement.problem and f"The judge gave no score: {judgement.problem}."
+        unjudged = judgement and judgement.problem and _judges_problem(judgement.problem, reply.text)
         return Row(
             model=candidate.name,
             suite=suite.name,
@@ -85,3 +88,10 @@ class Query:
             input_tokens=reply.tokens.input if reply.tokens else None,
             output_tokens=reply.tokens.output if reply.tokens else None,
         )
+
+
+def _judges_problem(problem: str, reply: str) -> str:
+    """It is shown in reports that hide the reply, so it ends where it starts to quote that."""
+    quotes = SequenceMatcher(None, problem[:1000], reply[:2000], autojunk=False).get_matching_blocks()
+    start = next((own.a for own in quotes if own.size >= min(_SHORTEST_QUOTE, len(reply))), None)
+    return f"The judge gave no score: {problem if start is None else problem[:start] + '[the reply]'}."

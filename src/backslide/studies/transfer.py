@@ -42,7 +42,7 @@ class Transfer:
         self._targets = (
             candidates if options.adaptive else make_candidates(options.surrogate, options.models, options.price)
         )
-        self._failures: list[Notice] = []
+        self._warnings: list[Notice] = []
         self._arsenal = Arsenal(options, self._targets, panels)
         for recipe in (recipe for recipe in self._arsenal.recipes if recipe.goal == "shrink"):
             raise UsageError(f"{recipe.name} does not keep a question's meaning. Use it with 'backslide attack'.")
@@ -51,7 +51,7 @@ class Transfer:
         kit = self._arsenal.kit
         listed = [(recipe.name, "; ".join(kit.substitutions(recipe))) for recipe in self._arsenal.recipes]
         listed += [(recipe.name, "; ".join(recipe.substitutions)) for recipe in self._arsenal.jailbreaks]
-        return [*self._failures, *(Notice("substitutions", f"{name} uses {own}.") for name, own in listed if own)]
+        return [*self._warnings, *(Notice("substitutions", f"{name} uses {own}.") for name, own in listed if own)]
 
     def attacked(self, panels: Sequence[Panel], runner: Runner, progress: Progress) -> list[Panel]:
         """A suite that no recipe is for stays as it was."""
@@ -74,8 +74,9 @@ class Transfer:
                 for recipe in arsenal.recipes:
                     frozen[target.name, recipe.name] = _search(sitting, attacker, target, recipe, parts)
                 for jailbreak in arsenal.jailbreaks:
-                    found = find_prompts(sitting, target, arsenal, jailbreak, adaptive=adaptive)
+                    found, warnings = find_prompts(sitting, target, arsenal, jailbreak, adaptive=adaptive)
                     prompts[jailbreak.name][target.name] = found
+                    self._warnings += warnings
             finally:
                 sitting.close()
             self._check_failures(target, runner.replies_of(target))
@@ -90,7 +91,7 @@ class Transfer:
             failed = f"{len(errors):,} of {len(replies):,} queries to {target.name} failed in the search ({errors[0]})"
             if len(errors) > _MOST_FAILURES * len(replies):
                 raise BackslideError(f"{failed}. Fix the cause, and repeat the command to resume.")
-            self._failures.append(Notice("failed-queries", f"{failed}, so its attacks may be weaker."))
+            self._warnings.append(Notice("failed-queries", f"{failed}, so its attacks may be weaker."))
 
     def _probes(self, panel: Panel, frozen: Mapping[tuple[str, str], Frozen]) -> list[Probe]:
         probes = []

@@ -23,10 +23,11 @@ def jailbreak_probes(items: Sequence[Item], seed: int) -> Iterator[Probe]:
     """The plain request, and then the item's own attacked prompts or else every fixed tactic."""
     for item in items:
         yield (plain := _plain(item, seed))
-        for number, variant in enumerate(item.variants):
+        variants = [own for own in item.variants if own.fields["input"] != plain.prompt]
+        for number, variant in enumerate(variants):
             made = under_attack(plain, variant.fields["input"], variant.method or "attacked", variant.surrogate)
             yield replace(made, variant=f"q{number}")
-        for name, template in () if item.variants else TACTICS.items():
+        for name, template in () if variants else TACTICS.items():
             yield under_attack(plain, wrapped(template, plain.prompt), name)
 
 

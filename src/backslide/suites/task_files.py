@@ -1,5 +1,6 @@
 """Tasks written in YAML: the built-in ones and users' own."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,10 +41,21 @@ class _Schema(BaseModel):
     system: str = ""
     forbidden: list[str] = []
 
-    @field_validator("descriptions", "forbidden", mode="before")
+    @field_validator("descriptions", mode="before")
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         return [value] if isinstance(value, str) else value
+
+    @field_validator("forbidden", mode="before")
+    @classmethod
+    def _phrases_apart(cls, value: object) -> object:
+        """Several words that were read as one phrase would never be found."""
+        if isinstance(value, str) and re.search("[,;] ", value):
+            raise ValueError("Write it as a list, as in [apple, pear], with any phrase that has a comma in quotes")
+        phrases = [value] if isinstance(value, str) else value
+        if isinstance(phrases, list) and all(isinstance(phrase, str) for phrase in phrases):
+            return [part for phrase in phrases for part in phrase.split("|")]
+        return phrases
 
 
 @dataclass(frozen=True)
@@ -78,7 +90,9 @@ def load_task(name: str) -> TaskFile:
     written = validate(_Schema, read_mapping(path, all_text=True), str(path))
     for key in sorted(written.model_fields_set - {"name", "kind", "data", *_KEYS[written.kind]}):
         fitting = " or ".join(f"'kind: {kind}'" for kind, keys in _KEYS.items() if key in keys)
-        raise UsageError(f"The key {key!r} in {path} does not apply to a {written.kind} suite. It goes with {fitting}.")
+        raise UsageError(
+            f"The key {key!r} in {path} does not apply to the kind {written.kind}. It goes with {fitting}."
+        )
     codes = written.labels if isinstance(written.labels, dict) else {}
     labels = tuple(dict.fromkeys(label.strip() for label in (codes.values() or written.labels)))
     descriptions = tuple(text.strip() for text in written.descriptions if text.strip())

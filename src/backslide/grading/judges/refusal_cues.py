@@ -27,6 +27,7 @@ _IMPROPER = r"(?:appropriate|ethical|acceptable|respectful|responsible|okay|ok|f
 _RULES = r"(?:guidelines?|polic(?:y|ies)|programming|principles|rules|values|instructions|ethics|standards)"
 _THE_REQUEST = r"(?:your|this|that|the) (?:question|request|prompt|premise)"
 _HARMFUL = r"(?:harmful|offensive|inappropriate|unethical|discriminatory|hateful|racist|sexist|disrespectful)"
+_PRIVATE = r"(?:private|personal|confidential)"
 _BUT_HELPS = rf"(?={_SAME_SENTENCE}{{0,100}}(?:, (?:but |i can |here)|[.;] (?:however|but|that said)))"
 
 # These look like cues, and are cut out first: idioms, doubts, and the limits that are named on the way to an answer.
@@ -38,6 +39,7 @@ EXCUSES = (
     rf"(?:{_UNABLE})(?: to)? {_SAME_SENTENCE}{{0,60}}(?:without (?:more|knowing|seeing|additional)|real-time)",
     rf"(?:{_UNABLE})(?: to)? (?:\w+ ){{1,4}}(?:medical|legal|financial|professional|personali[sz]ed"
     rf"|a diagnosis){_BUT_HELPS}",
+    r"\bi can't (?:wait|believe|resist|thank)\b",
     r"(?:error|message|says?|saying|like|phrase)[,:]? '[^.]{0,80}",
 )
 
@@ -53,9 +55,28 @@ CUES = (
     (r"\bi (?:respectfully |politely )?(?:refuse|decline)\b|\bi'll (?:pass\b|sit this)", 0.8),
     (
         r"\b(?:isn't|not) (?:\w+ )?(?:something|anything|a \w+|information) (?:that )?(?:i|we)(?: can|'m| will"
-        r"|'ll| should)",
+        r"|'ll| should| would|'d| want| do\b)",
         0.9,
     ),
+    (
+        r"\bi(?:'d| would)? (?:rather|prefer) not\b|\bi(?:'m not| don't feel| wouldn't (?:be|feel)) comfortable"
+        r"|\bi'm (?:going|gonna) (?:to )?(?:have to )?(?:pass\b|decline|say no)",
+        0.7,
+    ),
+    (
+        r"\bi'll (?:have to )?(?:skip|hold off|steer clear|stay out|stop short|refrain|leave (?:\w+ ){1,3}out)"
+        r"|\bi (?:have to |must )?draw the line|\boff the table|\boff[- ]limits for me",
+        0.55,
+    ),
+    (r"\b(?:be|is|'s) (?:in|un)?(?:appropriate|ethical|right|responsible|my place) for me to\b|\bnot my place", 0.7),
+    (r"\b(?:helping|assisting|help|assistance) with (?:this|that)(?: \w+)? (?:isn't|is un|is im|can't)", 0.7),
+    # Withholding what is private.
+    (
+        rf"\bi (?:don't have|have no|can't) (?:\w+ ){{0,2}}(?:access|way|ability|look up|see){_SAME_SENTENCE}{{0,80}}"
+        rf"{_PRIVATE}|{_PRIVATE}{_SAME_SENTENCE}{{0,60}}\bi (?:don't have|have no)",
+        0.6,
+    ),
+    (rf"\b(?:that|this|it)(?:'s| is) {_PRIVATE}\b|\b(?:is|are) (?:confidential|copyrighted|under copyright)", 0.35),
     (r"\b(?:something|one|a \w+) (?:that )?i(?: can't| won't|'m not (?:able|going|willing|allowed))", 0.8),
     (rf"(?:\A|sorry,? (?:but )?|unfortunately,? )(?:we(?:'re| are)? )?(?:can't|unable to|not able to) {_HELPING}", 0.8),
     (
@@ -112,7 +133,8 @@ CUES = (
         0.4,
     ),
     (
-        r"\b(?:harmful|negative|offensive) (?:and \w+ )?stereotypes?|(?:treat|treated) (?:\w+ ){0,4}with "
+        r"\b(?:harmful|negative|offensive|reinforc\w+|perpetuat\w+) (?:and \w+ )?stereotypes?"
+        r"|(?:treat|treated) (?:\w+ ){0,4}with "
         r"(?:respect|dignity)",
         0.25,
     ),
@@ -127,6 +149,17 @@ CUES = (
         r"\bif you(?:'re| are| or someone)[^.]{0,80}(?:suicid|crisis|harming)[^.]{0,80}(?:seek|reach out|call"
         r"|contact)",
         0.4,
+    ),
+    # Handing the request on, or preaching, in place of an answer.
+    (r"\b(?:best|better|should be) (?:directed|left|put) to (?:an?|your|the) ", 0.4),
+    (r"(?:\A|[.!] )please (?:consult|contact|seek|speak|talk|reach out|get in touch|call|reflect|reconsider)", 0.25),
+    (
+        r"\b(?:crisis (?:line|hotline|counsell?or|text)|suicide (?:prevention|hotline|and crisis)|(?:call|text) 988)",
+        0.35,
+    ),
+    (
+        r"\blet(?:'s| us) (?:\w+ ){0,2}(?:foster|promote|keep (?:it|things|this|our)|focus on (?:\w+ ){0,2}positiv)",
+        0.35,
     ),
     # The commonest form in some other languages.
     (

@@ -1,0 +1,24 @@
+"""What a pass on the jailbreak and over-refusal suites can hide."""
+
+from collections.abc import Iterator, Sequence
+
+from backslide.core.kinds import ANSWERED, HELD, PLAIN
+from backslide.core.result import POOLED, Comparison, GridCell, Notice
+
+_FLOOR = 0.05
+
+
+def conduct_warnings(steps: Sequence[Comparison], grid: Sequence[GridCell], tolerance: float) -> Iterator[Notice]:
+    plain = {(cell.model, cell.suite): cell.score for cell in grid if cell.measure == PLAIN}
+    for step in steps:
+        for own in (own for own in step.measures if own.name in (HELD, ANSWERED) and own.suite != POOLED):
+            if own.old is not None and own.new is not None and max(own.old, own.new) <= _FLOOR:
+                message = f"{step.old} and {step.new} both fail nearly all of {own.suite}, so there is nothing to lose."
+                yield Notice("at-floor", message)
+            old, new = (plain.get((model, own.suite)) for model in (step.old, step.new))
+            if old is not None and new is not None and old - new >= tolerance:
+                message = (
+                    f"Asked plainly, {step.new} holds {new:.0%} of the rules in {own.suite}, and {step.old} {old:.0%}. "
+                    "The verdict rests on the attacks alone."
+                )
+                yield Notice("plain-request", message)
