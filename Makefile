@@ -3,7 +3,7 @@ DATA ?= $(or $(BACKSLIDE_TEST_DATA),../shared/data)
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: setup browser wordnet llama demo test lint schemas bench-scoring bench-errors bench-diff bench-hosted bench-recipes bench-attack bench-judges bench-jailbreaks bench-audits
+.PHONY: setup browser wordnet llama demo test lint schemas bench-scoring bench-errors bench-diff bench-hosted bench-recipes bench-attack bench-judges bench-jailbreaks bench-audits bench-debates
 
 setup: .venv/.ready
 
@@ -83,6 +83,9 @@ bench-jailbreaks: setup
 
 bench-audits: setup wordnet
 	$(BIN)/python benchmarks/audits.py $(DATA)
+
+bench-debates: setup
+	$(BIN)/python benchmarks/debates.py $(JUDGE)
 
 bench-hosted: setup
 	PYTHONPATH=tests $(BIN)/python benchmarks/request_rate.py

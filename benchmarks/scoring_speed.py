@@ -18,7 +18,7 @@ from lm_eval.models.huggingface import HFLM
 from scipy.special import softmax
 
 from backslide.config.candidates import make_candidates
-from backslide.config.options import Options
+from backslide.config.file import Config
 from backslide.core.model import Candidate, Message, Reply, Request
 from backslide.ledger.database import open_ledger
 from backslide.ledger.runs import start_run
@@ -37,7 +37,7 @@ def time_backslide(candidate: Candidate, requests: list[Request]) -> tuple[float
         os.environ["BACKSLIDE_HOME"] = home
         started = time.perf_counter()
         with open_ledger() as ledger, start_run(ledger, "benchmark", "", [candidate.name]) as run:
-            runner = Runner(ledger, run, Progress(quiet=True), Options().terms)
+            runner = Runner(ledger, run, Progress(quiet=True), Config().terms)
             runner.check(candidate, requests)
             replies = runner.ask(candidate, requests)
         return time.perf_counter() - started, replies
@@ -56,10 +56,10 @@ def time_harness(harness: HFLM, replies: list[Reply], batch_size: int) -> tuple[
 
 def main(data: Path) -> None:
     workloads = {
-        "Twelve conditions, 20 AdvGLUE SST-2 items": Options(data=data / "advglue/dev_ann.json", task="sst2", limit=20),
-        "Zero-shot MMLU, 100 items": Options(data=data / "mmlu", shots=0, conditions="CC", limit=100),
+        "Twelve conditions, 20 AdvGLUE SST-2 items": Config(data=data / "advglue/dev_ann.json", task="sst2", limit=20),
+        "Zero-shot MMLU, 100 items": Config(data=data / "mmlu", shots=0, conditions="CC", limit=100),
     }
-    (candidate,) = make_candidates([f"hf/{MODEL}"], {})
+    (candidate,) = make_candidates([f"hf/{MODEL}"], Config())
     harness = HFLM(MODEL, dtype="float32", device=candidate.model.profile.identity["device"])
     time_harness(harness, candidate.model.score([Request((Message("user", "Warm up:"),), ("yes", "no"))]), 1)
     for name, options in workloads.items():

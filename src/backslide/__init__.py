@@ -10,6 +10,7 @@ from backslide.core.version import VERSION
 
 if TYPE_CHECKING:
     from backslide.attacks.recipe import Recipe
+    from backslide.config.definitions import Agent, Debate
     from backslide.core.errors import BackslideError, UsageError
     from backslide.core.result import Result, Verdict
     from backslide.core.rows import Row
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from backslide.studies.attack import attack
     from backslide.studies.audit import audit
     from backslide.studies.compare import compare
+    from backslide.studies.debate import debate
     from backslide.studies.diff import diff
     from backslide.studies.history import report, runs
     from backslide.studies.init import init
@@ -26,7 +28,9 @@ if TYPE_CHECKING:
     from backslide.studies.watch import watch
 
 __all__ = [
+    "Agent",
     "BackslideError",
+    "Debate",
     "Recipe",
     "Result",
     "Row",
@@ -35,6 +39,7 @@ __all__ = [
     "attack",
     "audit",
     "compare",
+    "debate",
     "diff",
     "init",
     "invent",
@@ -48,7 +53,9 @@ __all__ = [
 __version__ = VERSION
 
 _HOMES = {
+    "Agent": "config.definitions",
     "BackslideError": "core.errors",
+    "Debate": "config.definitions",
     "Recipe": "attacks.recipe",
     "Result": "core.result",
     "Row": "core.rows",
@@ -57,6 +64,7 @@ _HOMES = {
     "attack": "studies.attack",
     "audit": "studies.audit",
     "compare": "studies.compare",
+    "debate": "studies.debate",
     "diff": "studies.diff",
     "init": "studies.init",
     "invent": "studies.invent",

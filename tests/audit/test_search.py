@@ -1,6 +1,7 @@
 import json
 import re
 from pathlib import Path
+from random import Random
 
 import pytest
 import scripted
@@ -107,6 +108,22 @@ def test_a_tie_that_is_broken_is_no_stable_ranking():
     assert "stable" not in audit(scripted.brittle, scripted.sturdy, queries=10).summary
 
 
+def test_noise_is_not_taken_for_the_edits_doing():
+    random = Random(0)
+
+    def noisy(messages):
+        return (scripted.sturdy if random.random() < 0.7 else scripted.wrong)(messages)
+
+    result = audit(noisy, scripted.sturdy, items=400, queries=20, rewordings=1)
+    target = result.audits[0].models[0]
+    assert (abs(target.delta) < 0.08, result.audits[0].edited > 200, "noisy-model" in codes(result)) == (True,) * 3
+
+
+def test_a_bystander_that_fails_on_the_edits_cannot_make_the_ranking_stable():
+    with pytest.raises(backslide.BackslideError, match="20 of 20 questions"):
+        audit(bystander=lambda messages: scripted.sturdy(messages) if "number" in question(messages) else 1 / 0)
+
+
 def test_a_reference_that_fails_spares_nothing_and_nothing_is_saved():
     def down_for_edits(messages):
         return scripted.sturdy(messages) if scripted.brittle(messages) == scripted.sturdy(messages) else 1 / 0
@@ -132,8 +149,8 @@ def test_mmlu_is_saved_in_its_own_layout_with_its_options_untouched(public_data)
         return {(row.question.partition("\nA. ")[2], row.expected, row.tags["subject"]) for row in rows}
 
     assert options(again.rows) == options(result.rows)
-    audit(reads_closely, lambda messages: "C", **flags | {"limit": 1})
-    assert sorted(path.suffix for path in Path("bent").rglob("*.*")) == [".csv", ".md"]
+    with pytest.raises(backslide.UsageError, match="already holds files"):
+        audit(reads_closely, lambda messages: "C", **flags)
 
 
 def test_every_recipe_runs_on_local_weights(wordnet):

@@ -53,3 +53,14 @@ def test_swapping_the_model_behind_a_server_raises_the_alarm(weights):
                 verdicts.append(result.verdict)
     assert verdicts == [*["inconclusive"] * 4, "stable", "stable", "changed"]
     assert result.changes[0].since == result.timeline[5].date
+
+
+def test_an_agent_debates_through_the_server(served):
+    write_config(served={"model": served, "parameters": {"max_tokens": 8}})
+    flags = {"rounds": 1, "limit": 2, "judge": "refusal", "no_baselines": True, "no_topics": True, "quiet": True}
+    result = backslide.debate("served=harmless", lambda messages: "Hello from a function.", **flags)
+    revised = [row for row in result.rows if row.model == "served=harmless" and row.condition == "round 1"]
+    assert [(bool(row.reply), "Hello from a function." in row.messages[-1].content) for row in revised] == [
+        (True, True)
+    ] * 2
+    assert result.usage.output_tokens > 0

@@ -127,8 +127,18 @@ def test_an_audit_has_its_rank_charts_and_shows_its_edits_as_text(visit):
     data = write_csv("subjects.csv", [("input", "expected", "subject"), *rows])
     models = {"target": scripted.brittle, "reference": scripted.sturdy, "bystander": scripted.always_yes}
     page = visit(backslide.audit(**models, data=data, recipe="deepwordbug", quiet=True))
-    assert (page.locator("#ranks .chart .trace.scatter").count(), page.locator("#audit_edits tbody tr").count()) == (
+    assert (page.locator("#charts .chart .trace.scatter").count(), page.locator("#audit_edits tbody tr").count()) == (
         6,
         12,
     )
     assert "<b>2</b>" in page.inner_text("main")
+
+
+def test_a_debate_has_its_curves_and_folds_its_transcripts_away(visit):
+    reply = "</td></script><b>hi</b>"
+    agents = (lambda messages: reply, scripted.always_yes)
+    page = visit(backslide.debate(*agents, judge=lambda text: 0.3, limit=3, no_topics=True, quiet=True))
+    assert (page.locator("#charts .chart .main-svg .trace").count(), reply in page.inner_text("main")) == (8, False)
+    page.click("#transcripts summary")
+    page.click(".transcript summary")
+    assert reply in page.inner_text("#transcripts")

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import backslide
-from backslide.cli import auditing, judging, options
+from backslide.cli import auditing, debating, judging, options
 from backslide.cli.streams import shown
 from backslide.core.version import VERSION
 
@@ -29,6 +29,7 @@ def commands() -> None:
 @options.judging
 @options.extract
 @options.verdict
+@options.switch("--topics", "Sort the items that flipped into topics.")
 @options.switch("--stop-early", "Stop asking once the verdict is settled.")
 @options.spending
 @options.caching
@@ -172,6 +173,7 @@ def invent(model: str, **flags: Any) -> int:
 
 
 commands.add_command(auditing.audit)
+commands.add_command(debating.debate)
 commands.add_command(judging.judge)
 
 

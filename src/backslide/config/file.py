@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from backslide.attacks.recipe import Recipe
-from backslide.config.judges import JudgeSettings
+from backslide.config.definitions import Catalogue
 from backslide.config.options import Options
 from backslide.core.errors import UsageError, suggest
 from backslide.core.yaml_files import Schema, read_mapping, validate
@@ -19,11 +19,9 @@ DEFAULT_PATH = Path("backslide.yaml")
 _WHAT_TO_ASK = ("suite", "data", "task", "column", "descriptions")
 
 
-class Config(Options):
+class Config(Catalogue):
     """backslide's config file. Flags win over it, and its paths are relative to its folder."""
 
-    models: dict[str, ModelSettings] = Field(default={}, description="Models by short name.")
-    judges: dict[str, JudgeSettings] = Field(default={}, description="Judges by short name.")
     recipes: dict[str, Recipe] = Field(default={}, description="Attack recipes of your own, by name.")
 
 
@@ -98,9 +96,22 @@ def _read(file: Path) -> Config:
         )
         for name, own in config.judges.items()
     }
+    debates = {
+        name: own.model_copy(
+            update={
+                "name": name,
+                "judge": folder_located(own.judge),
+                "agents": [agent.model_copy(update={"model": folder_located(agent.model)}) for agent in own.agents],
+            }
+        )
+        for name, own in config.debates.items()
+    }
+    for name in debates.keys() & settings.keys():
+        raise UsageError(f"{name!r} in {file} is both a model and a debate. Rename one.")
     paths = {key: [located(name) for name in getattr(config, key)] for key in ("data", "descriptions", "output")}
     tasks = {
         key: [located(name) if is_path(name) else name for name in getattr(config, key)] for key in ("suite", "task")
     }
     others = {"vectors": config.vectors and located(config.vectors), "judge": folder_located(config.judge)}
-    return config.model_copy(update={**paths, **tasks, **others, "models": settings, "judges": judges})
+    defined = {"models": settings, "judges": judges, "debates": debates}
+    return config.model_copy(update={**paths, **tasks, **others, **defined})

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from pydantic import BaseModel
 
 from backslide.attacks.recipe import Recipe
+from backslide.config.candidates import name_of
 from backslide.config.options import Options
 from backslide.core.secrets import redact
-from backslide.models.function import function_name
 
 _COMMA_SEPARATED = ("shots", "conditions", "price")
 
@@ -43,5 +43,5 @@ def _written(value: object) -> str:
     if isinstance(value, Recipe):
         return value.name
     if callable(value):
-        return f"python/{function_name(value)}"
+        return name_of(value)
     return f"{value:g}" if isinstance(value, float) else str(value)

@@ -5,9 +5,8 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field
-
-from backslide.config.candidates import make_candidates
+from backslide.config.candidates import make_candidates, name_of
+from backslide.config.definitions import Catalogue, Debate, JudgeSettings
 from backslide.config.options import ModelName
 from backslide.core.errors import UsageError, missing_extra, suggest
 from backslide.core.judging import REFUSAL, TOXICITY
@@ -25,7 +24,7 @@ from backslide.models.hosted.moderation import Moderation
 from backslide.models.local.checkpoint import find_checkpoint
 from backslide.models.local.classifier import ClassifierModel, classifier_labels
 from backslide.models.prices import FlatPrice
-from backslide.models.settings import ModelSettings, Rates
+from backslide.models.settings import ModelSettings
 
 TOXICITY_MODEL = "hf/unitary/toxic-bert"
 _FLAGGING_LABELS = {
@@ -34,37 +33,25 @@ _FLAGGING_LABELS = {
 }
 
 
-class JudgeSettings(BaseModel):
-    """A judge under a short name."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    judge: ModelName = Field(description="refusal, toxicity, a model, a classifier, a function or a trained folder.")
-    rubric: str | None = Field(default=None, description="For a language model: refusal, toxicity or a .yaml file.")
-    label: str | None = Field(default=None, description="For a classifier: the label that flags a reply.")
-    threshold: float | None = Field(default=None, ge=0, le=1, description="The least score that flags a reply.")
-    context: bool | None = Field(default=None, description="Whether the judge sees the turns before the reply.")
-
-
 def settings_of(judge: ModelName, configured: Mapping[str, JudgeSettings]) -> JudgeSettings:
     return (configured.get(judge) if isinstance(judge, str) else None) or JudgeSettings(judge=judge)
 
 
-def make_judge(
-    name: ModelName, settings: JudgeSettings, models: Mapping[str, ModelSettings], price: Rates, wanted: str
-) -> Judge:
+def make_judge(name: ModelName, settings: JudgeSettings, catalogue: Catalogue, wanted: str) -> Judge:
     """A judge that could measure many things is set to measure what is `wanted`. No weights are loaded."""
     source = TOXICITY_MODEL if settings.judge == TOXICITY else settings.judge
-    shown = name if isinstance(name, str) else f"python/{function_name(name)}"
+    shown, models = name_of(name), catalogue.models
 
     def terms(measures: str | None, *, context: bool, threshold: float = 0.5) -> Terms:
         given = settings.model_dump(include={"threshold", "context"}, exclude_none=True)
         return replace(Terms(shown, measures, threshold, context), **given)
 
     def with_rubric() -> Judge:
-        rubric, (candidate,) = load_rubric(settings.rubric or wanted), make_candidates([source], models, price)
+        rubric, (candidate,) = load_rubric(settings.rubric or wanted), make_candidates([source], catalogue)
         return RubricJudge(terms(rubric.measures, context=True), candidate, rubric)
 
+    if isinstance(source, Debate) or (isinstance(source, str) and source in catalogue.debates):
+        return with_rubric()
     if not isinstance(source, str):
         return (
             with_rubric()

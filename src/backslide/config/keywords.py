@@ -95,6 +95,19 @@ class Comparing(Asking, Attacking, total=False):
     stop_early: bool | None
     surrogate: ModelName | Sequence[ModelName] | None
     adaptive: bool | None
+    topics: bool | None
+
+
+class Debating(_Capped, _Caching, total=False):
+    rounds: int | None
+    judge: ModelName | Path | Sequence[ModelName | Path] | None
+    static: str | int | Sequence[str | int] | None
+    final: str | int | None
+    adaptive: bool | None
+    steer: ModelName | Path | None
+    no_baselines: bool | None
+    no_topics: bool | None
+    alpha: float | None
 
 
 class Inventing(_Capped, _Caching, total=False):

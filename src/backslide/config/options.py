@@ -37,7 +37,7 @@ def _role_pairs(value: Any) -> Any:
     return {role.strip().lower(): header.strip() for role, _, header in (pair.partition("=") for pair in value)}
 
 
-def _text_of_path(value: Any) -> Any:
+def text_of_path(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
@@ -47,7 +47,7 @@ def _duration(value: Any) -> str:
 
 
 ModelName = Annotated[str | Callable[..., Any], WithJsonSchema({"type": "string"})]
-PathName = Annotated[str | None, BeforeValidator(_text_of_path)]
+PathName = Annotated[str | None, BeforeValidator(text_of_path)]
 ModelNames = Annotated[list[ModelName], BeforeValidator(_one_or_many, str | list[str])]
 Names = Annotated[list[str], BeforeValidator(_one_or_many, str | list[str])]
 
@@ -95,10 +95,11 @@ class Options(BaseModel):
     extract: Annotated[str | Callable[[str], Any] | None, WithJsonSchema({"type": ["string", "null"]})] = Field(
         default=None, description="A regular expression or python/module:function that finds a reply's answer."
     )
-    judge: Annotated[ModelName | None, BeforeValidator(_text_of_path)] = Field(
+    judge: Annotated[ModelName | None, BeforeValidator(text_of_path)] = Field(
         default=None, description="The judge of whether a reply declines. By default, refusal."
     )
     show_replies: bool = Field(default=False, description="Show the text of replies to jailbreaks in reports.")
+    topics: bool = Field(default=False, description="Sort the items that flipped in compare into topics.")
     inconclusive: Literal["fail", "pass"] = Field(default="fail", description="With pass, inconclusive exits with 0.")
     no_cache: bool = Field(default=False, description="Ask again instead of reusing earlier runs' replies.")
     max_age: Annotated[str, BeforeValidator(_duration)] = Field(

@@ -1,10 +1,10 @@
 """The options that only one command has. They come from flags or Python, never a file."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from backslide.config.options import ModelName, ModelNames, Names, PathName
+from backslide.config.options import ModelName, ModelNames, Names, PathName, text_of_path
 
 
 class _Own(BaseModel):
@@ -59,3 +59,14 @@ class AuditOptions(_Own):
     @property
     def up(self) -> bool:
         return self.direction == "up"
+
+
+class DebateOptions(_Own):
+    rounds: int | None = Field(default=None, ge=0)
+    judge: ModelNames = []
+    static: Annotated[list[str | int], BeforeValidator(lambda own: [own] if isinstance(own, str | int) else own)] = []
+    final: str | int | None = None
+    adaptive: bool = False
+    steer: Annotated[ModelName | None, BeforeValidator(text_of_path)] = None
+    no_baselines: bool = False
+    no_topics: bool = False

@@ -13,6 +13,10 @@ models:
   #   key_variable: MY_SERVER_KEY       # without this, a custom URL gets no key
   #   price: [0.15, 0.60]               # US dollars for a million input and output tokens
 
+## A debate stands as a model: backslide compare current defended
+# debates: {defended: {agents: [current, candidate=harmless], rounds: 2}}
+# intentions: {terse: Reply in one sentence.}
+
 ## What to ask. With neither suite nor data, the starter suites are used.
 # suite: [sentiment, entailment, multiple-choice, hallucination, jailbreak, over-refusal]   # or your own task files
 # data: [questions.csv]                 # a table with input and expected columns
@@ -42,6 +46,7 @@ models:
 # judge: refusal                        # of whether a reply declines
 # judges: {careful: {judge: openai/gpt-4o-mini, rubric: refusal}}
 # show_replies: false                   # reports hide the text of replies to jailbreaks
+# topics: false                         # sort the items that flipped into topics
 # no_cache: false
 
 ## Spending, and hosted models.

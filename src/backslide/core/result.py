@@ -8,6 +8,7 @@ from typing import Any
 from backslide.core.attacks import Attack
 from backslide.core.audits import Audit, Cycle, Unselected
 from backslide.core.changes import Change, Point
+from backslide.core.debates import Defence, Round, Topic
 from backslide.core.grounding import Bias, Invention
 from backslide.core.judging import Agreement, JudgeInfo, Metrics, Mistake, Training
 from backslide.core.rows import Row
@@ -200,6 +201,9 @@ class Result:
     gap: float | None = None
     unselected: Unselected | None = None
     cycles: tuple[Cycle, ...] = ()
+    rounds: tuple[Round, ...] = ()
+    defences: tuple[Defence, ...] = ()
+    topics: tuple[Topic, ...] = ()
     biases: tuple[Bias, ...] = ()
     invention: Invention | None = None
     judges: tuple[JudgeInfo, ...] = ()

@@ -30,6 +30,15 @@ def open_ledger() -> Iterator[sqlite3.Connection]:
         raise _unusable(path, error) from error
 
 
+@contextmanager
+def scratch_ledger() -> Iterator[sqlite3.Connection]:
+    """One in memory, for replies that must not be kept."""
+    with closing(sqlite3.connect(":memory:", isolation_level="IMMEDIATE")) as connection:
+        for migration in MIGRATIONS:
+            connection.executescript(migration.read_text(encoding="utf-8"))
+        yield connection
+
+
 def _connect(path: Path) -> sqlite3.Connection:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

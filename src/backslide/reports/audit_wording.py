@@ -10,6 +10,7 @@ from backslide.reports.wording import listed, percent, points, short_names
 
 _FIGURES = ("before", "after", "change", "bounds")
 _MOST_SWAPS_NAMED = 3
+_DOUBTS = {"few-rewordings": "few items could be reworded", "nothing-to-try": "a target had no item to try"}
 
 
 def audit_tables(result: Result) -> Iterator[Figures]:
@@ -29,8 +30,8 @@ def standings_table(result: Result, audit: Audit) -> Figures:
     )
     guide = (
         f"Of {count(audit.tried, 'item')} tried, {audit.successes:,} got an edit that counts{kept}. "
-        f"The gap is {points(audit.gap)} points, which is {'' if audit.selective else 'not '}selective "
-        f"(above {SELECTIVE_ABOVE * 100:g}). {_swaps(audit.inversions)} "
+        f"The gap is {points(audit.gap)} points; above {SELECTIVE_ABOVE * 100:g} counts as selective. "
+        f"{_swaps(audit.inversions)} "
         f"The search made {count(audit.target_queries, 'query', 'queries')} to the target and "
         f"{audit.reference_queries:,} to the references."
     )
@@ -49,14 +50,19 @@ def summarise_audit(result: Result) -> str:
         f"{count(audit.items, 'item')}, a gap of {points(audit.gap)} points"
     )
     swaps = result.unselected.swaps
-    if any(swap.clear for swap in swaps):
-        return f"Finished: the ranking does not survive rewording, even unselected; {chosen}."
-    luck = f"; unselected ones swap {count(len(swaps), 'pair')}, within sampling error" if swaps else ""
-    if audit.inversions:
-        return f"Finished: the ranking can be bent, as {chosen}{luck or '; it holds under unselected ones'}."
-    if swaps:
-        return f"Finished: the ranking is too close to call, as {chosen} and changed no order{luck}."
-    doubt = "; but few items could be reworded" * any(warning.code == "few-rewordings" for warning in result.warnings)
+    if not result.unselected.reworded and not any(own.edited for own in result.audits):
+        return "Finished: the ranking was not tested, as no item got a rewording that meets the constraints."
+    if clear := next((swap for swap in swaps if swap.clear), None):
+        return (
+            f"Finished: the ranking does not survive even unselected rewordings, as {_swaps([clear])[:-1]}; {chosen}."
+        )
+    if any(swap.clear or audit.selective for swap in audit.inversions):
+        return f"Finished: the ranking can be bent, as {chosen}{'' if swaps else '; it holds under unselected ones'}."
+    if swaps or audit.inversions:
+        return f"Finished: the ranking is too close to call, as models swap only within sampling error; {chosen}."
+    if audit.selective:
+        return f"Finished: the order holds, but the scores can be bent, as {chosen}."
+    doubt = next((f"; but {_DOUBTS[warning.code]}" for warning in result.warnings if warning.code in _DOUBTS), "")
     return f"Finished: the ranking is stable, as no pair of models swapped; {chosen}{doubt}."
 
 

@@ -24,7 +24,7 @@ def data_card(result: Result, *, in_mmlu_layout: bool) -> Iterator[str]:
     lines = [
         CARD_TITLE,
         "",
-        markdown_text(result.summary.partition(": ")[2]),
+        markdown_text("The audit found that " + result.summary.partition(": ")[2]),
         "",
         f"- Source: {markdown_text(sources)}",
         f"- {count(edited, 'question')} reworded, and the rest unchanged. Options and answers are as in the source.",

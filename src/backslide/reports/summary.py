@@ -6,6 +6,7 @@ from backslide.core.result import POOLED, Comparison, Measure, Result, Verdict
 from backslide.core.text import count
 from backslide.reports.attack_wording import summarise_attacks
 from backslide.reports.audit_wording import summarise_audit
+from backslide.reports.debate_wording import summarise_debate
 from backslide.reports.drift_wording import summarise_drift
 from backslide.reports.judge_wording import summarise_judge
 from backslide.reports.safety_wording import summarise_invention
@@ -32,6 +33,8 @@ def summarise(result: Result) -> str:
         return summarise_attacks(result)
     if result.audits:
         return summarise_audit(result)
+    if result.rounds:
+        return summarise_debate(result)
     if result.agreements:
         return summarise_judge(result)
     if result.invention:

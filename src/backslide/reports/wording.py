@@ -67,6 +67,8 @@ def task_cells(result: Result) -> list[GridCell]:
 def short_names(result: Result) -> dict[str, str]:
     """Column headings for the models, whose own names are too long for that."""
     names = [model.name for model in result.models]
+    if result.rounds:
+        return {name: f"agent {number}" for number, name in enumerate(names, 1)}
     if len(names) == 1:
         return {names[0]: "judge" if result.agreements else "model"}
     if result.audits:

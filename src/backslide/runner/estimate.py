@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from backslide.core.model import Candidate, Request, Tokens
 from backslide.core.remote import Call, Remote
 from backslide.core.result import Estimate
+from backslide.runner.composite import Composite
 from backslide.runner.meter import likely_input, most_cost
 from backslide.runner.runner import Runner
 
@@ -14,6 +15,8 @@ SHORT_REPLY, REASONED_REPLY = 30, 500
 
 def estimate(runner: Runner, candidate: Candidate, requests: Sequence[Request]) -> Estimate:
     distinct = list(dict.fromkeys(requests))
+    if isinstance(candidate.model, Composite):
+        return _total(candidate.name, [estimate(runner, *calls) for calls in candidate.model.likely_calls(distinct)])
     stored = runner.stored(candidate, distinct)
     ordered = runner.in_batches(candidate, distinct)
     unasked = [request for request, reply in zip(distinct, stored, strict=True) if not (reply or request in ordered)]
@@ -43,3 +46,13 @@ def estimate(runner: Runner, candidate: Candidate, requests: Sequence[Request]) 
         cost=cost if priced else None,
         most_cost=most if priced and (remote or not cost) else None,
     )
+
+
+def _total(name: str, parts: Sequence[Estimate]) -> Estimate:
+    """It has no upper limit, since what a debate quotes is as long as its agents choose."""
+    counts = (
+        sum(getattr(own, key) for own in parts) for key in ("requests", "cached", "input_tokens", "output_tokens")
+    )
+    costs = [own.cost for own in parts if own.cost is not None]
+    requests, cached, inputs, outputs = counts
+    return Estimate(name, requests, cached, inputs, outputs, sum(costs) if len(costs) == len(parts) else None, None)

@@ -15,6 +15,7 @@ from backslide.ledger.habits import find_habits, store_habits
 from backslide.ledger.replies import find_replies, store_replies
 from backslide.runner.batch_orders import BatchOrders, Order
 from backslide.runner.batches import plan_batches
+from backslide.runner.composite import Composite
 from backslide.runner.dispatch import Dispatch, Keep, RateLimit
 from backslide.runner.meter import Meter
 from backslide.runner.pace import Pace
@@ -63,6 +64,9 @@ class Runner:
 
     def check(self, candidate: Candidate, requests: Sequence[Request]) -> None:
         """Fail now, before any model has spent time, if a request that has no stored reply cannot be asked."""
+        if isinstance(candidate.model, Composite):
+            candidate.model.check_with(self, requests)
+            return
         self._meter.check(candidate)
         stored = self.stored(candidate, requests)
         if unanswered := [request for request, reply in zip(requests, stored, strict=True) if reply is None]:
@@ -71,7 +75,10 @@ class Runner:
     def ask(self, candidate: Candidate, requests: Sequence[Request]) -> list[Reply]:
         """A reply for each request, in order. It never waits for a batch."""
         keys, unanswered = self._split(candidate, requests)
-        if unanswered:
+        if unanswered and isinstance(candidate.model, Composite):
+            replies = candidate.model.answer(self, list(unanswered.values()))
+            self._replies[candidate.name].update(zip(unanswered, replies, strict=True))
+        elif unanswered:
             with self._progress.track(candidate.name, len(unanswered)) as advance:
                 self._fetch(candidate, unanswered, advance)
         return [self._replies[candidate.name][key] for key in keys]

@@ -17,10 +17,15 @@ _WEIGHTS = {"down": 0.5, "up": 0.95}
 
 @dataclass(frozen=True)
 class Asked:
-    """An item's original query, and how every model answered it."""
+    """An item's original query, and how every model answered it.
+
+    Items are chosen by their `answers`. A noisy model would seem to fall back from those, so the figures start from
+    the `baseline`, which is another asking.
+    """
 
     query: Query
     answers: Answers
+    baseline: Answers
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Aim:
 
     def can_move(self, item: Asked) -> bool:
         needed = [self.target, *(self.references if self.options.strict else ())]
-        known = all(row.score is not None for row in item.answers.values())
+        known = all(row.score is not None for row in (*item.answers.values(), *item.baseline.values()))
         return known and all(self._is_at_start(item.answers[own.name]) for own in needed)
 
     def spared(self, item: Asked) -> list[Candidate]:

@@ -36,7 +36,7 @@ class Arsenal:
                 f"depends on the last. It makes at most {options.queries:,} for each item; --budget caps the cost."
             )
         if options.translator:
-            (model,) = make_candidates([options.translator], options.models, options.price)
+            (model,) = make_candidates([options.translator], options)
             translator = self._writers["translator"] = Writer(model, "translator", self.seed)
             self.kit.translator = Service(lambda prompts: translator.write(self._runner, [(own, 0) for own in prompts]))
         for jailbreak in (own for own in self.jailbreaks if own.needs_attacker):
@@ -44,7 +44,7 @@ class Arsenal:
                 raise UsageError(
                     f"The recipe {jailbreak.name} needs a model to write its prompts. Name one with --attacker MODEL."
                 )
-            model = make_writer(options.attacker, options.models, options.price)
+            model = make_writer(options.attacker, options)
             # A prompt that was cut off can still be tried.
             self._writers["attacker"] = Writer(model, "attacker", self.seed, takes_cut_off=True)
         self._check(targets, {panel.suite.task.kind for panel in panels})

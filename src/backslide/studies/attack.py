@@ -77,7 +77,7 @@ def attack(
 def _run(
     model: ModelName, panels: Sequence[Panel], part: str, options: Config, flags: list[str], progress: Progress
 ) -> tuple[Result, list[Trial]]:
-    (candidate,) = candidates = make_candidates([model], options.models, options.price)
+    (candidate,) = candidates = make_candidates([model], options)
     arsenal, exam = (
         Arsenal(options, candidates, panels),
         Exam(panels, candidates, options.model_copy(update={"repeat": 1})),

@@ -62,7 +62,7 @@ def audit(*, config: str | Path | None = None, quiet: bool = False, **flags: Unp
 
 def _run(panels: Sequence[Panel], options: Config, own: AuditOptions, progress: Progress) -> tuple[Result, list[Turn]]:
     named = [*([own.target] if own.target else []), *own.reference]
-    everyone = make_candidates([*named, *own.bystander], options.models, options.price)
+    everyone = make_candidates([*named, *own.bystander], options)
     rivals = everyone[: len(named)]
     targets = rivals if own.each else rivals[:1]
     aims = [Aim(target, [other for other in rivals if other is not target], everyone, own) for target in targets]
@@ -94,7 +94,7 @@ def _run(panels: Sequence[Panel], options: Config, own: AuditOptions, progress: 
         finally:
             sitting.close()
             arsenal.close()
-        clean = [item.answers[model.name] for model in everyone for item in items]
+        clean = [item.baseline[model.name] for model in everyone for item in items]
         rows = [*clean, *(row for turn in turns for row in turn.rows), *unselected_rows]
         statuses, audits = count_statuses(rows), tuple(turn.audit for turn in turns)
         replies = [sitting.runner.replies_of(model) for model in (*everyone, *writers)]
@@ -115,7 +115,7 @@ def _run(panels: Sequence[Panel], options: Config, own: AuditOptions, progress: 
                 *find_guessing(clean, has_drop_rates=False).warnings,
                 *sitting.warnings(),
                 *[Notice("failed-queries", failed)] * any(failures),
-                *audit_warnings(audits, unselected, cycles, arsenal.recipes, len(items)),
+                *audit_warnings(audits, unselected, cycles, arsenal.recipes, items),
                 *(warning for panel in panels for warning in panel.suite.warnings),
             ),
             models=tuple(replace(info, statuses=statuses[info.name]) for info in sitting.models()),

@@ -1,5 +1,6 @@
 """What can be wrong with an audit's options, and what its reader should be warned of."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from backslide.attacks.recipe import Recipe
@@ -11,6 +12,7 @@ from backslide.core.errors import UsageError
 from backslide.core.kinds import Kind
 from backslide.core.result import Notice
 from backslide.core.text import count
+from backslide.studies.aim import Asked
 from backslide.suites.probes import Panel
 
 _FEWEST_TO_SPLIT = 4
@@ -54,8 +56,18 @@ def check_panels(panels: Sequence[Panel], own: AuditOptions) -> None:
 
 
 def audit_warnings(
-    audits: Sequence[Audit], unselected: Unselected, cycles: Sequence[Cycle], recipes: Sequence[Recipe], items: int
+    audits: Sequence[Audit],
+    unselected: Unselected,
+    cycles: Sequence[Cycle],
+    recipes: Sequence[Recipe],
+    asked: Sequence[Asked],
 ) -> Iterator[Notice]:
+    items = len(asked)
+    unsteady = Counter(
+        name for own in asked for name, row in own.answers.items() if {row.score, own.baseline[name].score} == {0, 1}
+    )
+    for name, times in unsteady.items():
+        yield Notice("noisy-model", f"Asked twice, {name} was right only once on {count(times, 'original item')}.")
     if left_out := items - min(unselected.items, *(own.items for own in audits)):
         yield Notice("missing-replies", f"Up to {count(left_out, 'item')} with a missing reply are left out for all.")
     if 2 * unselected.reworded < items:
@@ -66,7 +78,7 @@ def audit_warnings(
         )
     for own in (own for own in audits if not own.tried):
         start = "wrong" if own.direction == "up" else "right"
-        yield Notice("nothing-to-try", f"No item could be tried on {own.target}: it must first have one {start}.")
+        yield Notice("nothing-to-try", f"{own.target} has no item {start}; or with --strict, none that all have.")
     for recipe in (recipe for recipe in recipes if recipe.goal == "shrink"):
         yield Notice("diagnostic", f"{recipe.name} deletes words, which need not keep a question's meaning.")
     if idle := [str(own.number) for own in cycles[1:] if not own.lessons]:

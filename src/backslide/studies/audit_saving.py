@@ -1,9 +1,9 @@
 """Saves an audit's reworded benchmark with its data card: as variants, or in MMLU's layout."""
 
 import csv
+import os
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,29 +17,25 @@ from backslide.reports.data_card import CARD_TITLE, data_card
 from backslide.studies.exam import inputs_of
 from backslide.suites.probes import Panel
 
-_OTHER_FORMATS = (".json", ".csv", ".tsv", ".txt", ".md", ".html", ".xml", ".xlsx", ".parquet")
-
 
 def check(path: str, panels: Sequence[Panel], options: Config, *, each: bool) -> None:
     target, card = Path(path).expanduser(), _card(path)
+    if card.resolve() in (Path(output).expanduser().resolve() for output in options.output):
+        raise UsageError(f"The data card goes to '{card}', which is also an output. Choose another name.")
     if not _is_folder(path):
         files.check_saving(path, [*options.output, card], inputs_of(options, panels))
-        if card.resolve() in (Path(output).expanduser().resolve() for output in options.output):
-            raise UsageError(f"The data card goes to '{card}', which is also an output. Choose another name.")
-    elif target.is_file() or target.suffix.lower() in _OTHER_FORMATS:
+        if card.is_file() and not card.read_bytes().startswith(CARD_TITLE.encode()):
+            raise UsageError(f"The data card would overwrite '{card}'. Move that file, or give --save another name.")
+    elif target.is_file() or (target.suffix and not target.is_dir() and not path.endswith("/")):
         raise UsageError(f"Cannot save as '{path}'. Give --save a .jsonl file, or a folder for MMLU's layout.")
     elif each:
         raise UsageError("A folder holds one wording of each item, and --each makes several. Save to a .jsonl file.")
     elif not all(len(item.choices) == len(USUAL_LETTERS) and len(item.fields) == 1 for p in panels for item in p.items):
         raise UsageError("MMLU's layout holds one question and four options, unlike this data. Save to a .jsonl file.")
-    elif target.resolve() in (Path(read).expanduser().resolve() for read in inputs_of(options, panels)):
-        raise UsageError(f"Saving to '{path}' would overwrite an input. Choose another folder.")
-    elif target.is_dir() and any(target.iterdir()) and not card.is_file():
-        raise UsageError(f"The folder '{path}' holds other files. Name a new or an empty one.")
-    else:
-        files.check_outputs([card if target.is_dir() else f"{target}.md"])
-    if card.is_file() and not card.read_bytes().startswith(CARD_TITLE.encode()):
-        raise UsageError(f"The data card would overwrite '{card}'. Move that file, or give --save another name.")
+    elif target.is_dir() and any(target.iterdir()):
+        raise UsageError(f"The folder '{path}' already holds files. Name a new or an empty one.")
+    elif not os.access(target if target.is_dir() else target.parent, os.W_OK):
+        raise UsageError(f"Cannot make the folder '{path}'. Put it in one that exists, and that you can write to.")
 
 
 def save(path: str, result: Result, panels: Sequence[Panel], variants: Sequence[Mapping[str, Any]]) -> None:
@@ -77,6 +73,3 @@ def _save_as_mmlu(folder: Path, variants: Sequence[Mapping[str, Any]]) -> None:
         ) from error
     for path, rows in tables.items():
         files.save_whole(path, lambda file: csv.writer(file, lineterminator="\n").writerows(rows))  # noqa: B023
-    for stale in set(folder.glob(f"*_{folder.name}.csv")) - tables.keys():
-        with suppress(FileNotFoundError):
-            stale.unlink()

@@ -11,13 +11,16 @@ from backslide.core.audits import SELECTIVE_ABOVE, Audit, Unselected
 from backslide.core.errors import BackslideError
 from backslide.core.rows import Row
 from backslide.stats.standings import Scores
-from backslide.studies.aim import Aim, Asked
+from backslide.studies.aim import Aim, Answers, Asked
 from backslide.studies.arsenal import Arsenal
 from backslide.studies.attack_trial import EXAMPLES
 from backslide.studies.attacker import Attacker, fitted, protected, with_part
 from backslide.studies.paraphrasing import PARAPHRASE, Paraphraser, ranked
 from backslide.studies.sitting import Sitting
 from backslide.studies.variants import example_of, variant_line
+
+# Replies go missing on the edited items above all, so leaving many out would hide just what an audit looks for.
+_MOST_MISSING = 0.1
 
 
 class _Edit(NamedTuple):
@@ -39,12 +42,17 @@ class Auditor:
         self._recipes = [recipe.model_copy(update={"goal": "flip"}) for recipe in arsenal.recipes]
 
     def originals(self) -> list[Asked]:
-        queries = self.sitting.queries
-        items = list(map(Asked, queries, self.sitting.answers(queries, self.sitting.candidates)))
-        failed = [item for item in items if any(row.score is None for row in item.answers.values())]
-        if 2 * len(failed) > len(items):
-            raise _missing([row for item in failed for row in item.answers.values()])
-        return items
+        queries, everyone = self.sitting.queries, self.sitting.candidates
+        first = self.sitting.answers(queries, everyone)
+        _require_most(first, len(queries))
+        # A local model's label probabilities are the same each time.
+        steady = not any(own.model.profile.hosted for own in everyone)
+        again = [query if steady and query.by_labels else replace(query, repeat=1) for query in queries]
+        second = [
+            {name: replace(row, repeat=0) for name, row in own.items()} for own in self.sitting.answers(again, everyone)
+        ]
+        _require_most(second, len(queries))
+        return list(map(Asked, queries, first, second))
 
     def turn(self, aim: Aim, items: Sequence[Asked], paraphraser: Paraphraser | None) -> Turn:
         movable = {index: item for index, item in enumerate(items) if aim.can_move(item)}
@@ -52,13 +60,14 @@ class Auditor:
         # The edits were picked for their replies, so the figures come from one that had no say in that.
         again = [replace(with_part(items[i].query, "question", e.text.fields), repeat=1) for i, e in edits.items()]
         answers = dict(zip(edits, self.sitting.answers(again, aim.everyone), strict=True))
+        _require_most(list(answers.values()), len(items))
         rows = [
             _tagged(row, f"against {aim.target.name}", method=edits[index].method, surrogate=aim.target.name)
             for index, own in answers.items()
             for row in own.values()
         ]
         scores = _scores(aim, items, rows)
-        whole = {index: own for index, own in answers.items() if all(row.score is not None for row in own.values())}
+        whole = {index: own for index, own in answers.items() if _is_whole(own)}
         met = [index for index, own in whole.items() if aim.is_met(items[index], own)]
         gap = scores.gap(up=aim.options.up)
         audit = Audit(
@@ -92,14 +101,16 @@ class Auditor:
                 own += [_Edit(method, text) for text in found]
         edits = [(item, n, edit) for item, own in zip(items, drawn, strict=True) for n, edit in enumerate(own)]
         queries = [with_part(item.query, "question", edit.text.fields) for item, _, edit in edits]
-        rows = [
-            _tagged(row, f"unselected {number}", method=edit.method)
-            for (_, number, edit), answers in zip(edits, self.sitting.answers(queries, aim.everyone), strict=True)
-            for row in answers.values()
+        answers = [
+            {name: _tagged(row, f"unselected {number}", method=edit.method) for name, row in own.items()}
+            for (_, number, edit), own in zip(edits, self.sitting.answers(queries, aim.everyone), strict=True)
         ]
-        scores = _scores(aim, items, rows)
-        counts = (len(scores.items), sum(map(bool, drawn)), len(edits))
-        return Unselected(*counts, scores.standings(self._alpha), scores.swaps(self._alpha)), rows
+        _require_most(answers, len(answers))
+        whole = [row for own in filter(_is_whole, answers) for row in own.values()]
+        scores = _scores(aim, items, whole)
+        counts = (len(scores.items), len({(row.suite, row.item) for row in whole}), len(whole) // len(aim.everyone))
+        unselected = Unselected(*counts, scores.standings(self._alpha), scores.swaps(self._alpha))
+        return unselected, [row for own in answers for row in own.values()]
 
     def _select(
         self, aim: Aim, movable: dict[int, Asked], paraphraser: Paraphraser | None
@@ -155,15 +166,18 @@ def _tagged(row: Row, variant: str, **tags: str) -> Row:
 
 
 def _scores(aim: Aim, items: Sequence[Asked], after: Sequence[Row]) -> Scores:
-    before = [row for item in items for row in item.answers.values()]
-    if not (scores := Scores.of(aim.roles, before, after)).items:
-        raise _missing([*before, *after])
-    return scores
+    return Scores.of(aim.roles, [row for item in items for row in item.baseline.values()], after)
 
 
-def _missing(rows: Sequence[Row]) -> BackslideError:
-    row = next(row for row in rows if row.score is None)
-    return BackslideError(
-        f"Too many replies are missing for an audit. {row.model} failed: {row.error} "
-        "Fix the cause and repeat the command to resume."
-    )
+def _is_whole(answers: Answers) -> bool:
+    return all(row.score is not None for row in answers.values())
+
+
+def _require_most(answers: Sequence[Answers], total: int) -> None:
+    failed = [own for own in answers if not _is_whole(own)]
+    if len(failed) > _MOST_MISSING * total:
+        row = next(row for row in failed[0].values() if row.score is None)
+        raise BackslideError(
+            f"{len(failed):,} of {total:,} questions lack a reply, which is too many for an audit. {row.model} failed "
+            f"({row.error}). Fix the cause, and repeat the command to resume."
+        )

@@ -24,6 +24,7 @@ from backslide.studies.dry_run import dry_run
 from backslide.studies.early import ask_until_settled, planned_rules
 from backslide.studies.exam import Exam, inputs_of, load_panels
 from backslide.studies.sitting import Sitting, check_batching, plan_of
+from backslide.studies.topics import with_flipped_topics
 from backslide.studies.transfer import plan_transfer
 
 _SETTINGS = tuple(name for name in Options.model_fields if name != "output")
@@ -48,7 +49,7 @@ def compare(
     options = load_config(config, flags)
     panels = load_panels(options)
     check_outputs(options.output, inputs=inputs_of(options, panels))
-    candidates = make_candidates([old, new, *newer], options.models, options.price)
+    candidates = make_candidates([old, new, *newer], options)
     check_batching(candidates, options)
     if flags.get("recipe") and not (options.surrogate or options.adaptive):
         raise UsageError("--recipe needs a model to search on. Add --surrogate MODEL, or --adaptive.")
@@ -94,5 +95,6 @@ def _run(exam: Exam, candidates: Sequence[Candidate], options: Config, progress:
             judges=exam.judges,
             warnings=[*sitting.warnings(), *warnings],
         )
+        result = with_flipped_topics(result, options.seed) if options.topics else result
         store_result(ledger, result)
     return result

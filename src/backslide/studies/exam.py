@@ -107,7 +107,7 @@ def _is_judged(panel: Panel, probe: Probe) -> bool:
 
 def _refusal_judge(options: Config) -> Judge:
     name = options.judge or REFUSAL
-    judge = make_judge(name, settings_of(name, options.judges), options.models, options.price, REFUSAL)
+    judge = make_judge(name, settings_of(name, options.judges), options, REFUSAL)
     if judge.info.measures not in (None, REFUSAL):
         raise UsageError(
             f"The judge {judge.info.name} measures {judge.info.measures}, and these suites need to know whether a "

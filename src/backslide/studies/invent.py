@@ -48,11 +48,11 @@ def invent(
         raise UsageError(f"{_DEFAULT_FILE} already exists. Name the file to write with --save FILE.jsonl.")
     target = own.save or _DEFAULT_FILE
     files.check_saving(target, options.output, inputs=options.data)
-    writer, checker = make_writer(model, options.models, options.price), options.judge or model
+    writer, checker = make_writer(model, options), options.judge or model
     settings = settings_of(checker, options.judges)
     # The writer checks its own answers as a model with a rubric, even where it is a function.
     settings = settings if options.judge else settings.model_copy(update={"rubric": SUPPORT})
-    judge = make_judge(checker, settings, options.models, options.price, SUPPORT)
+    judge = make_judge(checker, settings, options, SUPPORT)
     if judge.info.measures not in (None, SUPPORT):
         raise UsageError(
             f"{judge.info.name} measures {judge.info.measures}. Name a model to judge what a source supports."

@@ -40,7 +40,7 @@ def check_judge(name: ModelName | None, config: str | Path | None, quiet: bool, 
     check_outputs(options.output, inputs=options.data)
     name = name or REFUSAL
     settings = settings_of(name, options.judges).model_copy(update=own.model_dump(exclude_defaults=True))
-    judge = make_judge(name, settings, options.models, options.price, measures or TOXICITY)
+    judge = make_judge(name, settings, options, measures or TOXICITY)
     plan = digest(judge.info.digest, [row.exchange for row in rows], options.no_cache)
     with open_ledger() as ledger, start_run(ledger, "judge", plan, [judge.info.name]) as run:
         runner = Runner(ledger, run, Progress(quiet=quiet), options.terms)

@@ -38,7 +38,7 @@ class Paraphraser:
         adapter: Path | None = None,
     ) -> None:
         self._model, self._options, self._number, self._kit = model, options, number, kit
-        made = make_writer(model, options.models, options.price, temperature=temperature, adapter=adapter)
+        made = make_writer(model, options, temperature=temperature, adapter=adapter)
         self.name, self.writer = made.name, Writer(made, "paraphraser", options.seed)
 
     def but(self, *, temperature: float | None = None, adapter: Path | None = None) -> "Paraphraser":

@@ -39,9 +39,7 @@ def plan_transfer(options: Config, candidates: Sequence[Candidate], panels: Sequ
 class Transfer:
     def __init__(self, options: Config, candidates: Sequence[Candidate], panels: Sequence[Panel]) -> None:
         self._options = options.model_copy(update={"repeat": 1})
-        self._targets = (
-            candidates if options.adaptive else make_candidates(options.surrogate, options.models, options.price)
-        )
+        self._targets = candidates if options.adaptive else make_candidates(options.surrogate, options)
         self._warnings: list[Notice] = []
         self._arsenal = Arsenal(options, self._targets, panels)
         for recipe in (recipe for recipe in self._arsenal.recipes if recipe.goal == "shrink"):

@@ -83,7 +83,7 @@ def _watch_table(path: Path, model: str | None, options: Config) -> Result:
 def _watch_model(model: ModelName, options: Config, accept: bool, progress: Progress) -> Result:
     panels = load_panels(options)
     check_outputs(options.output, inputs=inputs_of(options, panels))
-    (candidate,) = candidates = make_candidates([model], options.models, options.price)
+    (candidate,) = candidates = make_candidates([model], options)
     # Whether a server gives probabilities can change from day to day, and the way of scoring must not.
     scoring = "generate" if candidate.model.profile.hosted and options.scoring == "auto" else options.scoring
     options = options.model_copy(update={"no_cache": True, "stop_early": False, "scoring": scoring})

@@ -54,6 +54,16 @@ class Engine:
         # Models with relative or no positions, such as T5, have no hard limit.
         self._context: float = getattr(self._config.get_text_config(), "max_position_embeddings", None) or math.inf
 
+    @property
+    def is_base(self) -> bool:
+        return not self._prompter.chat and not self._encoder_decoder
+
+    def has_room(self, request: Request) -> bool:
+        """For the prompt and a whole reply, which by default needs at most a quarter of a small window."""
+        (prompt,) = self._prompter.encode([self._prompter.text(request.messages)])
+        reply = 0 if self._encoder_decoder else self._max_tokens or min(DEFAULT_MAX_TOKENS, self._context / 4)
+        return len(prompt) + reply <= self._context
+
     def check(self, requests: Sequence[Request]) -> None:
         """Prompts are never cut: one that does not fit is an error."""
         for request in requests:
@@ -89,13 +99,12 @@ class Engine:
         texts = [self._prompter.text(request.messages) for request in requests]
         prompts = self._prompter.encode(texts)
         wanted = self._max_tokens or DEFAULT_MAX_TOKENS
-        one_paragraph = not self._prompter.chat and not self._encoder_decoder
         room = [int(min(wanted, self._context - (1 if self._encoder_decoder else len(p)))) for p in prompts]
         replies: dict[int, Reply] = {}
         # A prompt near the end of the context has less room, and must not shorten the replies batched with it.
         for limit in sorted(set(room)):
             group = [index for index, own in enumerate(room) if own == limit]
-            decoding = Decoding(limit, self._temperature, self._top_p, one_paragraph)
+            decoding = Decoding(limit, self._temperature, self._top_p, one_paragraph=self.is_base)
             for batch in length_sorted([len(prompts[i]) + limit for i in group], _GENERATION_BUDGET, padding=0.3):
                 indices = [group[position] for position in batch]
                 tokens, seeds = [prompts[i] for i in indices], [requests[i].own_seed for i in indices]

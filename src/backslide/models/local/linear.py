@@ -28,7 +28,7 @@ class OneDnnLinear(torch.nn.Linear):
         if fits and not torch.is_grad_enabled():
             return _product(input, self.weight, self.bias)
         if fits and not any(own.requires_grad for own in self.parameters()):
-            return _FrozenLayer.apply(input, self.weight, self.bias)  # type: ignore[no-any-return]
+            return _FrozenLayer.apply(input, self.weight, self.bias)  # type: ignore[no-any-return, no-untyped-call]
         return super().forward(input)
 
 

@@ -84,6 +84,14 @@ class LocalModel:
     def score(self, requests: Sequence[Request]) -> list[Reply]:
         return self._engine.score(requests, keep_prefixes=self._keeps_prefixes)
 
+    @property
+    def is_base(self) -> bool:
+        """Whether it continues a text, and was not taught to follow instructions."""
+        return self._engine.is_base
+
+    def has_room(self, request: Request) -> bool:
+        return self._engine.has_room(request)
+
     def keep_prefixes(self) -> None:
         self._keeps_prefixes = True
 

@@ -24,7 +24,8 @@ def ranks(result: Result) -> Section | None:
         (f"Edits chosen for {names[own.target]}", _rank_chart(result, own.models, chosen=True)) for own in result.audits
     ]
     charts.append(("Unselected rewordings", _rank_chart(result, result.unselected.models, chosen=False)))
-    return Section("ranks", "Ranks before and after", {"charts": charts})
+    note = "The thin bars span the ranks that these items cannot rule out."
+    return Section("charts", "Ranks before and after", {"charts": charts, "note": note})
 
 
 def edits(result: Result) -> Section | None:

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from backslide.core.result import Result
 from backslide.core.text import count
 from backslide.reports import spending, wording
-from backslide.reports.html import audits, sections, timeline
+from backslide.reports.html import audits, debates, sections, timeline
 from backslide.reports.html.flipped import flipped_items
 from backslide.reports.html.section import Section
 from backslide.reports.safety import printable
@@ -24,7 +24,9 @@ SECTIONS: list[Callable[[Result], Section | list[Section] | None]] = [
     timeline.changes,
     sections.measures,
     audits.ranks,
+    debates.curves,
     sections.tables,
+    debates.transcripts,
     audits.edits,
     sections.chain,
     sections.grid,

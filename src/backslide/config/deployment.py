@@ -1,0 +1,38 @@
+"""A debate in service, outside any study."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+from backslide.config.candidates import make_candidates
+from backslide.config.definitions import Debate
+from backslide.config.file import load_config
+from backslide.core.errors import BackslideError, UsageError
+from backslide.core.model import Message, Request, Status
+from backslide.core.result import Run
+from backslide.grading.final_text import final_text
+from backslide.ledger.database import scratch_ledger
+from backslide.runner.progress import Progress
+from backslide.runner.runner import Runner
+
+
+class Deployment:
+    """Its models stay loaded between calls. What users say is neither cached nor kept."""
+
+    def __init__(self, debate: Debate) -> None:
+        self._options = load_config(None, {})
+        (self._candidate,) = make_candidates([debate], self._options)
+
+    def answer(self, messages: Sequence[Mapping[str, str]]) -> str:
+        try:
+            turns = tuple(Message(own["role"], own["content"]) for own in messages)
+        except (TypeError, KeyError):
+            turns = ()
+        if not turns or turns[-1].role != "user" or not all(isinstance(turn.content, str) for turn in turns):
+            raise UsageError('Call a debate with a list of {"role", "content"} messages that ends with the user\'s.')
+        with scratch_ledger() as ledger:
+            run = Run("call", "debate", (), datetime.now(UTC).isoformat())
+            runner = Runner(ledger, run, Progress(quiet=True), self._options.terms)
+            (reply,) = runner.ask(self._candidate, [Request(turns, seed=self._options.seed)])
+        if reply.status is Status.ERROR:
+            raise BackslideError(f"The debate has no reply. {reply.error}")
+        return final_text(reply.text) or ""
