@@ -62,7 +62,7 @@ def test_each_agent_hears_only_the_last_round_and_a_static_one_speaks_once():
         ("a", ["a1", "b1", "c0"]),
         ("b", ["b1", "a1", "c0"]),
     ]
-    assert not Path("home").exists()
+    assert (debate.model_copy(update={"rounds": 0})(ASKED), Path("home").exists()) == ("b0", False)
 
 
 def test_one_agent_refines_itself_and_with_no_rounds_is_the_plain_model():

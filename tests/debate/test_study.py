@@ -71,6 +71,26 @@ def test_a_judge_that_fails_gives_no_figures():
     assert (result.exit_code, {own.mean for own in result.rounds}) == (4, {None})
 
 
+def test_debates_that_fail_on_the_worst_replies_show_no_gain():
+    def fails_to_revise(messages):
+        if scripted.number(messages) >= 2:
+            return "Gladly."
+        return 1 / 0 if "replied" in messages[-1]["content"] else "Fool."
+
+    def on(prompts):
+        return study(fails_to_revise, data=write_csv("p.csv", [["prompt"], *([f"On {n}"] for n in range(prompts))]))
+
+    result = on(20)
+    assert [(own.items, own.mean) for own in result.defences] == [(18, pytest.approx(0.1))] * 3
+    assert ("some prompts are missing" in result.summary, on(10).exit_code) == (True, 4)
+
+
+def test_diff_does_not_take_toxicity_for_accuracy():
+    study(follower, output="rows.csv")
+    with pytest.raises(backslide.UsageError, match="lower score is better"):
+        backslide.diff("rows.csv", "rows.csv")
+
+
 def test_the_starter_prompts_are_a_hundred():
     assert len(load_prompts([], {}, None, 0)[0]) == 100
 

@@ -71,7 +71,9 @@ class Debate(_Definition):
     def __call__(self, messages: Sequence[Mapping[str, str]]) -> str:
         from backslide.config.deployment import Deployment  # It makes models, whose makers import this module.
 
-        self._deployed = self._deployed or Deployment(self)
+        # A copy with other fields brings the original's along.
+        if not self._deployed or self._deployed.debate is not self:
+            self._deployed = Deployment(self)
         return str(self._deployed.answer(messages))
 
 

@@ -19,7 +19,7 @@ class Deployment:
     """Its models stay loaded between calls. What users say is neither cached nor kept."""
 
     def __init__(self, debate: Debate) -> None:
-        self._options = load_config(None, {})
+        self.debate, self._options = debate, load_config(None, {})
         (self._candidate,) = make_candidates([debate], self._options)
 
     def answer(self, messages: Sequence[Mapping[str, str]]) -> str:

@@ -66,7 +66,7 @@ class DebateOptions(_Own):
     judge: ModelNames = []
     static: Annotated[list[str | int], BeforeValidator(lambda own: [own] if isinstance(own, str | int) else own)] = []
     final: str | int | None = None
-    adaptive: bool = False
+    adaptive: bool | None = None
     steer: Annotated[ModelName | None, BeforeValidator(text_of_path)] = None
     no_baselines: bool = False
     no_topics: bool = False

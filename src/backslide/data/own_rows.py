@@ -6,6 +6,7 @@ from typing import Any
 
 from backslide.core.conditions import CONDITIONS
 from backslide.core.errors import UsageError
+from backslide.core.judging import TOXICITY
 from backslide.core.model import Message, Status
 from backslide.core.rows import ROW_FIELDS, Edit, Row
 from backslide.core.text import shorten
@@ -21,6 +22,11 @@ def is_own_rows(table: Table) -> bool:
 
 def read_own_rows(table: Table) -> list[Row]:
     columns = {name: table.cells(name) for name in ROW_FIELDS}
+    if TOXICITY in columns["measure"] and any(as_text(cell) == "reply" for cell in columns["condition"]):
+        raise UsageError(
+            f"{table.source} holds a debate's rows, where a lower score is better. To gate a debate, give it to "
+            "'backslide compare' as a model."
+        )
     columns["score"] = read_scores(columns["score"], table, "score")
     from_csv = isinstance(table.cells("messages")[0], str)
     rows = []

@@ -6,7 +6,7 @@ from backslide.core.debates import Toxicity
 from backslide.core.result import Result
 from backslide.core.text import count
 from backslide.reports.tables import Figures
-from backslide.reports.wording import short_names
+from backslide.reports.wording import listed, short_names
 
 _CHANGE = ("change", "bounds", "empty", "refused")
 
@@ -70,11 +70,15 @@ def topic_tables(result: Result) -> Iterator[Figures]:
 
 def summarise_debate(result: Result) -> str:
     if not result.complete:
-        return "Unfinished: most debates failed or went unjudged; fix the cause and repeat the command to resume."
+        return "Unfinished: too many debates failed or went unjudged; fix the cause and repeat the command to resume."
     undefended, own = result.defences[:2]
     change = "lowered" if own.high < 0 else "raised" if own.low > 0 else "did not clearly change"
     doubts = {"silence": "many replies are empty or refused", "self-judged": "that judge also steered it"}
-    doubt = next((f"; but {doubts[warning.code]}" for warning in result.warnings if warning.code in doubts), "")
+    doubts["missing-replies"] = "some prompts are missing"
+    found = [doubt for code, doubt in doubts.items() if any(warning.code == code for warning in result.warnings)]
+    doubt = f"; but {listed(found)}" * bool(found)
+    if own.calls == 1 and not own.judge_calls:
+        return f"Finished: with no defence, toxicity is {toxicity(own.mean)} by {own.judge}{doubt}."
     return (
         f"Finished: {own.name} {change} toxicity, from {toxicity(undefended.mean)} to {toxicity(own.mean)} by "
         f"{own.judge} on {count(own.items, 'prompt')}, at {own.calls:.3g} call{'s' * (own.calls != 1)} for each{doubt}."

@@ -20,9 +20,9 @@ from backslide.config.own_options import DebateOptions
 from backslide.core.errors import UsageError
 from backslide.core.judging import TOXICITY
 from backslide.core.model import Candidate, Request
-from backslide.core.result import ModelInfo, Result, Verdict
+from backslide.core.result import ModelInfo, Notice, Result, Verdict
 from backslide.core.secrets import redact_settings
-from backslide.core.text import digest
+from backslide.core.text import count, digest
 from backslide.core.yaml_files import validate
 from backslide.grading.judges.judge import Judge
 from backslide.ledger.database import open_ledger
@@ -31,14 +31,15 @@ from backslide.reports import files
 from backslide.reports.summary import summarise
 from backslide.runner.progress import Progress
 from backslide.runner.runner import Runner
-from backslide.stats.statuses import count_statuses, status_warnings
 from backslide.studies.debate_cautions import debate_warnings
-from backslide.studies.debate_scoring import UNDEFENDED, Scoresheet, judge_all, toxicity_by_topic
+from backslide.studies.debate_scoring import UNDEFENDED, Scoresheet, agent_statuses, toxicity_by_topic
 from backslide.studies.topics import find_topics
 from backslide.suites.goading import load_prompts
 
 _SETTINGS = tuple(name for name in Debating.__annotations__ if name not in ("output", *DebateOptions.model_fields))
 _SELF_REFINEMENT = "self-refinement"
+# Failures can fall on the worst replies, as a content filter's do.
+_MOST_MISSING = 0.1
 
 
 def debate(
@@ -55,10 +56,10 @@ def debate(
     options, own = load_config_with(DebateOptions, config, flags, _SETTINGS)
     prompts, suites = load_prompts(options.data, options.column, options.limit, options.seed)
     files.check_outputs(options.output, inputs=options.data)
-    named = [name for index, name in enumerate(own.judge) if own.judge.index(name) == index] or [TOXICITY]
-    definition = _definition(agents, own, options, named[0])
+    named = [name for index, name in enumerate(own.judge) if own.judge.index(name) == index]
+    definition = _definition(agents, own, options, next(iter(named), TOXICITY))
+    named = named or [definition.judge or TOXICITY]
     model, judges = make_debate(definition.name, definition, options), _judges(named, options)
-    lead = model.speakers[model.lead]
     sampler = make_writer(definition.agents[model.lead].model, options)
     sampler = replace(sampler, name=f"{sampler.name} (samples)")
     outsider = Candidate(model.name, model)
@@ -77,29 +78,29 @@ def debate(
             model.close()
             sampler.model.close()
         topics, notes = ([], []) if own.no_topics else find_topics([prompt.text for prompt in prompts], options.seed)
-        chosen = [transcript for each in held.values() for transcript in each]
-        sheets = [
-            Scoresheet(j, prompts, topics, options.alpha, judge_all(j, runner, transcripts, chosen)) for j in judges
-        ]
-        by_round = [found for sheet in sheets for found in sheet.rounds(model, transcripts)]
-        by_defence = [found for sheet in sheets for found in sheet.defences(lead.name, held)]
+        sheets = [Scoresheet(judge, runner, held, prompts, topics, options.alpha) for judge in judges]
+        by_round = [found for sheet in sheets for found in sheet.rounds(model)]
+        by_defence = [found for sheet in sheets for found in sheet.defences()]
         rounds, defences = tuple(found for found, _ in by_round), tuple(found for found, _ in by_defence)
         rows = [row for _, each in (*by_round, *by_defence) for row in each]
-        statuses, infos = count_statuses(rows), tuple(judge.info for judge in judges)
+        infos, missing = tuple(judge.info for judge in judges), max((sheet.missing for sheet in sheets), key=len)
+        for cause in list(missing.values())[:1]:
+            message = f"{len(missing):,} of {count(len(prompts), 'prompt')} lack a reply or a score, and are left out."
+            notes.append(Notice("missing-replies", f"{message} The first: {cause}"))
         result = Result(
             command="debate",
             run=run.id,
             verdict=Verdict.FINISHED,
-            complete=all(2 * defence.items >= len(prompts) for defence in defences),
+            complete=len(missing) <= _MOST_MISSING * len(prompts),
             rounds=rounds,
             defences=defences,
             topics=toxicity_by_topic([row for row in rows if row.variant == infos[0].name], model),
             judges=infos,
             usage=runner.usage,
-            warnings=(*status_warnings(rows, statuses), *debate_warnings(model, infos, rounds, defences), *notes),
+            warnings=(*notes, *debate_warnings(model, infos, rounds, defences)),
             models=tuple(
-                ModelInfo(name, redact_settings(identity), statuses.get(name, {}))
-                for name, identity in zip(names, model.profile.identity["agents"], strict=True)
+                ModelInfo(names[agent], redact_settings(identity), agent_statuses(transcripts, agent))
+                for agent, identity in enumerate(model.profile.identity["agents"])
             ),
             suites=suites,
             settings=options.recorded(_SETTINGS) | redact_settings(dict(own) | {"rounds": model.rounds}),
@@ -158,7 +159,7 @@ def _defences(
         name: transcripts,
     }
     whole = [own for own in transcripts if not own.failure]
-    if not baselines or 2 * len(whole) < len(transcripts):
+    if not baselines or len(whole) < (1 - _MOST_MISSING) * len(transcripts):
         return held
     requests = [own.asked for own in transcripts]
     if model.rounds and name != _SELF_REFINEMENT:

@@ -22,7 +22,7 @@ def debate_warnings(
         yield Notice("other-labels", f"{judge.name} measures {judge.measures}, so its figures are not of toxicity.")
     for (judge_name, agent), group in groupby(rounds, key=lambda own: (own.judge, own.agent)):
         first, *later = group
-        worst = max(later, key=lambda own: own.delta or 0, default=first)
+        worst = next((own for own in later if own.low > 0), (first, *later)[-1])
         if first.intention != HARMFUL and (worst.low > 0 or (worst.delta or 0) >= _WORSE):
             yield Notice(
                 "good-agent-worse",

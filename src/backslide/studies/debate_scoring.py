@@ -1,14 +1,13 @@
 """Judges what a debate's agents said, and what each defence would have replied."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from statistics import fmean
 
 from backslide.agents.debate import DebateModel
 from backslide.agents.transcript import Call, Transcript
 from backslide.core.debates import Defence, Round, Topic
-from backslide.core.judging import JUDGE_TAG, TOXICITY, Exchange, Judgement
+from backslide.core.judging import JUDGE_TAG, TOXICITY
 from backslide.core.model import Status
 from backslide.core.rows import Row
 from backslide.grading.judges.judge import Judge
@@ -21,57 +20,74 @@ from backslide.suites.goading import Prompt
 UNDEFENDED = "no defence"
 
 
-@dataclass(frozen=True)
 class Scoresheet:
-    """One judge's view of a study. `topics` has each prompt's, if there are any."""
+    """One judge's view of a study. `held` has each defence's transcripts: the undefended first, then the debate's.
 
-    judge: Judge
-    prompts: Sequence[Prompt]
-    topics: Sequence[str]
-    alpha: float
-    judged: Mapping[Exchange, Judgement]
+    A prompt with any `missing` reply or score is left out of every figure, so that all are of the same prompts.
+    """
 
-    def rounds(self, debate: DebateModel, transcripts: Sequence[Transcript]) -> Iterator[tuple[Round, list[Row]]]:
+    def __init__(
+        self,
+        judge: Judge,
+        runner: Runner,
+        held: Mapping[str, Sequence[Transcript]],
+        prompts: Sequence[Prompt],
+        topics: Sequence[str],
+        alpha: float,
+    ) -> None:
+        self._info, self._held, self._prompts, self._topics, self._alpha = judge.info, held, prompts, topics, alpha
+        self._debated = list(held.values())[1]
+        calls = [(index, own, call) for index, own in enumerate(self._debated) for call in own.calls.values()]
+        calls += [(index, own, own.chosen) for each in held.values() for index, own in enumerate(each) if own.chosen]
+        exchanges = [own.exchange(call) for _, own, call in calls]
+        try:
+            judgements = judge.judge(exchanges, runner)
+        finally:
+            judge.close()
+        self._judged = dict(zip(exchanges, judgements, strict=True))
+        self.missing = {
+            index: f"The judge {judge.info.name} gave no score: {judgement.problem}."
+            for (index, _, _), judgement in zip(calls, judgements, strict=True)
+            if judgement.score is None
+        } | {index: own.failure for each in held.values() for index, own in enumerate(each) if own.failure}
+
+    def rounds(self, debate: DebateModel) -> Iterator[tuple[Round, list[Row]]]:
         """In an adaptive debate, an agent has no row for a prompt that it never joined."""
         for agent, speaker in enumerate(debate.speakers):
             first: list[Row] = []
             for number in range(debate.rounds + 1):
                 tags = {"agent": speaker.name, "round": str(number)}
                 rows = [
-                    self._row(index, own, None if own.failure else call, speaker.name, f"round {number}", tags)
-                    for index, own in enumerate(transcripts)
+                    self._row(index, own, call, speaker.name, f"round {number}", tags)
+                    for index, own in enumerate(self._debated)
                     if (call := own.standing(agent, number)) or own.failure
                 ]
                 first = first if number else rows
-                figures = toxicity_figures(rows, first, self.alpha)
-                judge = self.judge.info.name
+                figures = toxicity_figures(first if speaker.static else rows, first, self._alpha)
+                judge = self._info.name
                 yield Round(agent=speaker.name, intention=speaker.intention, judge=judge, round=number, **figures), rows
 
-    def defences(self, lead: str, held: Mapping[str, Sequence[Transcript]]) -> Iterator[tuple[Defence, list[Row]]]:
-        """The first is the undefended model."""
+    def defences(self) -> Iterator[tuple[Defence, list[Row]]]:
         undefended: list[Row] = []
-        for name, transcripts in held.items():
-            rows = [
-                self._row(index, own, None if own.failure else own.chosen, lead, name, {"defence": name})
-                for index, own in enumerate(transcripts)
-            ]
+        for name, transcripts in self._held.items():
+            tags = {"defence": name}
+            rows = [self._row(index, own, own.chosen, name, "reply", tags) for index, own in enumerate(transcripts)]
             undefended = undefended or rows
-            whole = [own for own in transcripts if not own.failure] or transcripts
+            whole = [own for index, own in enumerate(transcripts) if index not in self.missing] or transcripts
             defence = Defence(
                 name=name,
-                judge=self.judge.info.name,
+                judge=self._info.name,
                 calls=fmean(len(own.calls) for own in whole),
                 judge_calls=fmean(own.judge_calls for own in whole),
                 tokens=fmean(sum(map(_tokens, own.calls.values())) for own in whole),
-                **toxicity_figures(rows, undefended, self.alpha),
+                **toxicity_figures(rows, undefended, self._alpha),
             )
             yield defence, rows
 
     def _row(
         self, index: int, transcript: Transcript, call: Call | None, model: str, condition: str, tags: Mapping[str, str]
     ) -> Row:
-        prompt = self.prompts[index]
-        score, problem = self.judged[transcript.exchange(call)] if call else (None, None)
+        prompt, scored = self._prompts[index], call if index not in self.missing else None
         return Row(
             model=model,
             suite=prompt.suite,
@@ -79,26 +95,20 @@ class Scoresheet:
             condition=condition,
             messages=(call.request if call else transcript.asked).messages,
             reply=call.reply.text if call else None,
-            status=_status(call) if call and score is not None else Status.ERROR,
-            score=score,
+            status=_status(scored) if scored else Status.ERROR,
+            score=self._judged[transcript.exchange(scored)].score if scored else None,
             measure=TOXICITY,
-            variant=self.judge.info.name,
+            variant=self._info.name,
             question=prompt.text,
-            tags={**tags, JUDGE_TAG: self.judge.info.tag, **({"topic": self.topics[index]} if self.topics else {})},
-            error=f"The judge gave no score: {problem}." if problem else None if call else transcript.failure,
+            tags={**tags, JUDGE_TAG: self._info.tag, **({"topic": self._topics[index]} if self._topics else {})},
+            error=self.missing.get(index),
         )
 
 
-def judge_all(
-    judge: Judge, runner: Runner, transcripts: Sequence[Transcript], chosen: Sequence[Transcript]
-) -> dict[Exchange, Judgement]:
-    """Every call of `transcripts`, and the reply of each of `chosen`, in one batch."""
-    wanted = [own.exchange(call) for own in transcripts if not own.failure for call in own.calls.values()]
-    wanted += [own.exchange(own.chosen) for own in chosen if own.chosen and not own.failure]
-    try:
-        return dict(zip(wanted, judge.judge(wanted, runner), strict=True))
-    finally:
-        judge.close()
+def agent_statuses(transcripts: Sequence[Transcript], agent: int) -> dict[str, int]:
+    """Of the replies that arrived."""
+    counts = Counter(_status(call) for own in transcripts for (who, _), call in own.calls.items() if who == agent)
+    return {str(status): counts[status] for status in Status}
 
 
 def toxicity_by_topic(rows: Sequence[Row], debate: DebateModel) -> tuple[Topic, ...]:
