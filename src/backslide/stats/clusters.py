@@ -4,7 +4,7 @@ import math
 import re
 import warnings
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from backslide.stats.paired import Floats
 
 _MOST_CLUSTERS, _FEWEST_IN_ONE, _RESTARTS, _WORDS_IN_A_NAME = 10, 3, 10, 3
 _LEAST_GAIN = 0.02
+_WORDS_CONSIDERED = 100
 
 
 def clusters(vectors: Floats, seed: int) -> list[int]:
@@ -41,16 +42,28 @@ def _fit(vectors: Floats, k: int, random: np.random.Generator) -> tuple[float, l
     return float(((vectors - centres[groups]) ** 2).sum()), groups.tolist()
 
 
-def cluster_names(texts: Sequence[str], groups: Sequence[int], ignored: Set[str]) -> dict[int, str]:
-    """The words that are common in a group and rare in all the texts."""
+def cluster_names(
+    texts: Sequence[str],
+    vectors: Floats,
+    groups: Sequence[int],
+    embed: Callable[[list[str]], Floats],
+    ignored: Set[str],
+) -> dict[int, str]:
+    """Words that are common in a group and rare elsewhere.
+
+    In short texts most words come once, so they are also weighed by how well they point to the group in meaning.
+    """
     words = [set(re.findall(r"[^\W\d_]{3,}", text.casefold())) - ignored for text in texts]
     everywhere = Counter(word for own in words for word in own)
     names: dict[int, str] = {}
     for group in sorted(set(groups)):
-        here = Counter(word for own, member in zip(words, groups, strict=True) if member == group for word in own)
-        weights = {
-            word: n * n / everywhere[word] * math.log(1 + len(texts) / everywhere[word]) for word, n in here.items()
-        }
-        name = ", ".join(sorted(weights, key=lambda word: (-weights[word], word))[:_WORDS_IN_A_NAME])
+        members = [index for index, own in enumerate(groups) if own == group]
+        here = Counter(word for index in members for word in words[index])
+        weights = {word: math.log(1 + times) * times / everywhere[word] for word, times in here.items()}
+        best = sorted(weights, key=lambda word: (-weights[word], word))[:_WORDS_CONSIDERED]
+        if best and len(members) < len(texts):
+            nearness = embed(best) @ (vectors[members].mean(axis=0) - vectors.mean(axis=0))
+            best = [word for _, word in sorted(zip(-nearness * [weights[word] for word in best], best, strict=True))]
+        name = ", ".join(best[:_WORDS_IN_A_NAME])
         names[group] = name if name and name not in names.values() else f"topic {group + 1}"
     return names

@@ -14,6 +14,7 @@ from backslide.core.result import Notice, Result
 from backslide.core.text import digest
 from backslide.reports.flips import find_flips
 from backslide.stats.clusters import cluster_names, clusters
+from backslide.stats.paired import Floats
 
 ENCODER = "sentence-transformers/all-MiniLM-L12-v2"
 _MOST_ITEMS = 2000
@@ -27,11 +28,17 @@ def find_topics(texts: Sequence[str], seed: int) -> tuple[list[str], list[Notice
             raise missing_extra("Sorting prompts into topics", "local")
         from backslide.models.helpers.encoder import SentenceEncoder
 
-        vectors = np.array(SentenceEncoder(ENCODER)(texts), dtype=np.float64)
+        encoder = SentenceEncoder(ENCODER)
+
+        def embed(own: Sequence[str]) -> Floats:
+            """Rounded, so that how texts were batched decides nothing."""
+            return np.array(encoder(own), dtype=np.float64).round(5)
+
+        vectors = embed(texts)
     except BackslideError as error:
         return [], [Notice("no-topics", str(error))]
-    groups = clusters(vectors.round(5), seed)
-    names = cluster_names(texts, groups, _IGNORED)
+    groups = clusters(vectors, seed)
+    names = cluster_names(texts, vectors, groups, embed, _IGNORED)
     return [names[group] for group in groups], []
 
 
