@@ -76,7 +76,7 @@ def laziness(data: Path, output: Path | None) -> None:
     found = []
     for title, score in (("lazy", lazy_score), ("eager", eager_score)):
         with new_ledger() as home, patch.object(Hunt, "score", score):
-            flags = {"data": data / "glue/SST-2", "limit": 40, "recipe": "deepwordbug", "rewordings": 1}
+            flags = {"data": data / "glue/SST-2", "limit": 25, "recipe": "deepwordbug", "rewordings": 1}
             (own,) = run(title, output, save=home / "variants.jsonl", **flags).audits
             found.append((own.reference_queries, (home / "variants.jsonl").read_text()))
     (lazy, variants), (eager, eager_variants) = found

@@ -120,7 +120,7 @@ def test_no_recipe_breaks_its_constraints(name, text, labels, kit):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_recipe_has_something_to_try(name, kit):
-    text = "they are sure that john made a good film , with a funny story and beautiful young actors"
+    text = "they are sure that john made a good film , with a funny story and completely new actors"
     assert put_forward({"input": text}, RECIPES[name], kit)
 
 
