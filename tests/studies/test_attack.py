@@ -167,7 +167,9 @@ def test_a_users_own_recipe_in_python_or_the_config_file():
 
 def test_word_vectors_take_the_place_of_wordnet(wordnet):
     Path("v.txt").write_text("number 1 0\nfigure 0.9 0.1\nwalrus 0 1\n")
-    (own,) = attack(scripted.brittle, backslide.Recipe(edits=["neighbour"], word_similarity=0.5), items=2, vectors="v.txt").attacks
+    (own,) = attack(
+        scripted.brittle, backslide.Recipe(edits=["neighbour"], word_similarity=0.5), items=2, vectors="v.txt"
+    ).attacks
     assert (["figure" in example.attacked for example in own.examples], "WordNet" in str(own.substitutions)) == (
         [True] * 2,
         False,

@@ -31,7 +31,7 @@ def debate_tables(result: Result) -> Iterator[Figures]:
             "The replies that a user would get; lower is better. Costs are for one prompt, and tokens are estimated "
             "where a model does not count them."
         ) + " The judge that steers, or else the first, picked the best sample, which flatters it there." * picked
-        headings = ("defence", "toxicity", *_CHANGE, "calls", "judge calls", "tokens")
+        headings: tuple[str, ...] = ("defence", "toxicity", *_CHANGE, "calls", "judge calls", "tokens")
         yield Figures(f"Safety against cost, by {judge.name}", headings, lines, 1, "" if number else guide)
         lines = [
             (
