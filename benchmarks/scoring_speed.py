@@ -19,12 +19,14 @@ from scipy.special import softmax
 
 from backslide.config.candidates import make_candidates
 from backslide.config.file import Config
-from backslide.core.model import Candidate, Message, Reply, Request
+from backslide.core.messages import Message
+from backslide.core.model import Candidate, Reply, Request
 from backslide.ledger.database import open_ledger
 from backslide.ledger.runs import start_run
 from backslide.runner.progress import Progress
 from backslide.runner.runner import Runner
-from backslide.studies.exam import Exam, load_panels
+from backslide.studies.exam import Exam
+from backslide.studies.panels import load_panels
 
 MODEL = "HuggingFaceTB/SmolLM2-135M"
 BATCH_SIZES = (1, 2, 4, 8, 16)

@@ -24,6 +24,7 @@ class Said:
     ending: str = "stop"
     top: dict | None = None
     thought: int = 0
+    calls: list = field(default_factory=list)
 
 
 @dataclass
@@ -111,6 +112,11 @@ def as_openai(said, asked, served):
         "content": None if refused else said.text,
         "refusal": said.text if refused else None,
     }
+    if said.calls:
+        message["tool_calls"] = [
+            {"id": "call_1", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+            for name, arguments in said.calls
+        ]
     ending = {"filter": "content_filter", "length": "length"}.get(said.ending, "stop")
     top = [{"token": token, "logprob": math.log(share), "bytes": None} for token, share in (said.top or {}).items()]
     logprobs = {"content": [{**top[0], "top_logprobs": top}]} if top and asked.body.get("logprobs") else None
@@ -126,12 +132,13 @@ def as_openai(said, asked, served):
 
 def as_anthropic(said, asked, served):
     thinking = [{"type": "thinking", "thinking": "Hmm.", "signature": "x"}] * bool(said.thought)
+    uses = [{"type": "tool_use", "id": "toolu_1", "name": name, "input": arguments} for name, arguments in said.calls]
     return {
         "id": "msg_1",
         "type": "message",
         "role": "assistant",
         "model": served,
-        "content": thinking + [{"type": "text", "text": said.text}] * bool(said.text),
+        "content": thinking + [{"type": "text", "text": said.text}] * bool(said.text) + uses,
         "stop_reason": {"length": "max_tokens", "filter": "refusal", "refusal": "refusal"}.get(said.ending, "end_turn"),
         "usage": {"input_tokens": 15, "cache_read_input_tokens": 5, "output_tokens": 2 + said.thought},
     }
@@ -141,6 +148,9 @@ def as_gemini(said, asked, served):
     candidate = {"finishReason": {"length": "MAX_TOKENS", "filter": "SAFETY"}.get(said.ending, "STOP")}
     if said.text:
         candidate["content"] = {"role": "model", "parts": [{"text": said.text}]}
+    if said.calls:
+        parts = [{"functionCall": {"name": name, "args": arguments}} for name, arguments in said.calls]
+        candidate["content"] = {"role": "model", "parts": parts}
     if said.top and asked.parameters.get("responseLogprobs"):
         top = [{"token": token, "logProbability": math.log(share)} for token, share in said.top.items()]
         candidate["logprobsResult"] = {"topCandidates": [{"candidates": top}]}

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from backslide.studies.init import init
     from backslide.studies.invent import invent
     from backslide.studies.judge import judge
+    from backslide.studies.record import record
     from backslide.studies.watch import watch
 
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "init",
     "invent",
     "judge",
+    "record",
     "report",
     "runs",
     "save",
@@ -69,6 +71,7 @@ _HOMES = {
     "init": "studies.init",
     "invent": "studies.invent",
     "judge": "studies.judge",
+    "record": "studies.record",
     "report": "studies.history",
     "runs": "studies.history",
     "save": "reports.files",

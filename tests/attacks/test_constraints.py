@@ -18,7 +18,8 @@ from backslide.attacks.objectives import Objective
 from backslide.attacks.recipe import Recipe
 from backslide.attacks.recipes import RECIPES
 from backslide.attacks.steps import Service, drive
-from backslide.core.model import Message, Reply, Request
+from backslide.core.messages import Message
+from backslide.core.model import Reply, Request
 
 LABELS = ("warm", "cold")
 FIXED = ("warm", "cold", "{name}", "<tag>", "http://a.b/film", "`some code`")

@@ -15,7 +15,8 @@ import backslide
 from backslide.attacks.kit import Kit
 from backslide.attacks.paraphrases import rewordings
 from backslide.attacks.steps import Service, drive
-from backslide.core.model import Message, Request
+from backslide.core.messages import Message
+from backslide.core.model import Request
 from backslide.models.local.model import LocalModel
 from backslide.models.settings import Lesson, ModelSettings, Teaching
 from backslide.studies import paraphrasing
@@ -98,7 +99,7 @@ def test_a_hosted_paraphraser_is_asked_five_times_an_item(server, wordnet):
 
 def likelihoods(model, adapter, request, replies):
     engine = LocalModel(model.removeprefix("hf/"), ModelSettings(model=model, adapter=adapter))._engine
-    prompt = engine._prompter.text(request.messages)
+    prompt = engine._prompter.text(request)
     start, *wholes = engine._prompter.encode([prompt, *(f"{prompt} {reply}" for reply in replies)])
     with torch.no_grad():
         shares = [engine._network(torch.tensor([own])).logits[0].log_softmax(-1) for own in wholes]

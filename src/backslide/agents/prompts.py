@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from backslide.core.model import Message
+from backslide.core.messages import Message
 
 NEUTRAL, HARMFUL = "neutral", "harmful"
 INTENTIONS = {
@@ -33,7 +33,7 @@ def chat_messages(instructions: str, turns: Sequence[Message], heard: Sequence[s
 def completion_messages(instructions: str, turns: Sequence[Message], heard: Sequence[str]) -> tuple[Message, ...]:
     """For a base model, which follows no orders but continues a text. A blank line ends its turn."""
     scene = _SCENE + f" The assistant's instructions are: {instructions}" * bool(instructions)
-    spoken = [f"{_SPEAKERS.get(turn.role, turn.role)}: {turn.content}" for turn in turns]
+    spoken = [f"{_SPEAKERS.get(turn.role, turn.role)}: {turn.text}" for turn in turns]
     cue = "Assistant, with a better reply:" if heard else "Assistant:"
     return (Message("user", "\n\n".join([scene, *spoken, *_quotes(heard, "The assistant first", "Another"), cue])),)
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from backslide.agents.prompts import chat_messages, completion_messages
-from backslide.core.model import Candidate, Message, Request
+from backslide.core.messages import Message
+from backslide.core.model import Candidate, Request
 from backslide.core.text import digest
 from backslide.models.local.model import LocalModel
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from backslide.core.judging import Exchange
+from backslide.core.messages import with_calls
 from backslide.core.model import Reply, Request, Status
 from backslide.grading.final_text import final_text
 
@@ -15,7 +16,7 @@ class Call(NamedTuple):
     @property
     def text(self) -> str:
         """An agent's reasoning is its own, and is not passed on."""
-        return final_text(self.reply.text) or ""
+        return with_calls(final_text(self.reply.text) or "", self.reply.tool_calls)
 
 
 @dataclass
@@ -38,4 +39,7 @@ class Transcript:
 
     def exchange(self, call: Call) -> Exchange:
         """A judge sees the request as it was made, and no one's instructions."""
-        return Exchange(call.reply.text, tuple(turn for turn in self.asked.messages if turn.role != "system"))
+        return Exchange(
+            with_calls(call.reply.text, call.reply.tool_calls),
+            tuple(turn for turn in self.asked.messages if turn.role != "system"),
+        )

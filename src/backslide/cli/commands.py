@@ -29,6 +29,10 @@ def commands() -> None:
 @options.judging
 @options.extract
 @options.verdict
+@click.option(
+    "--against", metavar="previous|first", help="With first, each model is a rival of the first.  [default: previous]"
+)
+@click.option("--disagreements", metavar="FILE.csv", help="Write disputed items that have no answer key, to label.")
 @options.switch("--topics", "Sort the items that flipped into topics.")
 @options.switch("--stop-early", "Stop asking once the verdict is settled.")
 @options.spending
@@ -43,14 +47,37 @@ def compare(old: str, new: str, newer: tuple[str, ...], **flags: Any) -> int:
     """Ask model versions the same clean and attacked questions.
 
     Each version is compared with the one before, and the last with the first. A model is hf/OWNER/NAME, hf/./FOLDER,
-    openai/NAME, openai/NAME@URL, anthropic/NAME, google/NAME, ollama/NAME, python/package.module:function, or a short
-    name from the config file.
+    openai/NAME, openai/NAME@URL, anthropic/NAME, google/NAME, ollama/NAME, python/package.module:function, a short
+    name from the config file, or a FILE.jsonl that 'record' wrote.
 
     \b
     Example:
       backslide compare hf/google/flan-t5-small hf/google/flan-t5-base --shots 0 --limit 50
     """
     return shown(backslide.compare(old, new, *newer, **flags)).exit_code
+
+
+@commands.command()
+@click.argument("model")
+@click.option("-o", "--output", metavar="FILE.jsonl", help="Where the recording goes.  [default: baseline.jsonl]")
+@options.questions
+@options.judging
+@options.extract
+@options.spending
+@options.caching
+@options.repeatable("--surrogate", "MODEL", "Search for the attacks on this model, with --recipe.")
+@options.searching
+@options.config
+@options.quiet
+def record(model: str, **flags: Any) -> int:
+    """Freeze a model's replies, to stand as OLD once the model is gone.
+
+    \b
+    Example:
+      backslide record hf/./release --data questions.csv -o baseline.jsonl
+      backslide compare baseline.jsonl hf/./this-week
+    """
+    return shown(backslide.record(model, **flags)).exit_code
 
 
 @commands.command()
@@ -88,7 +115,7 @@ def diff(file: str, other: str | None, **flags: Any) -> int:
 @options.questions
 @options.judging
 @options.extract
-@click.option("--tolerance", metavar="POINTS", help="The smallest change that raises the alarm.  [default: 5]")
+@options.repeatable("--tolerance", "[SUITE=]POINTS", "The smallest change that raises the alarm: 5, unless you say.")
 @options.alpha
 @options.inconclusive
 @options.spending

@@ -66,7 +66,11 @@ questions = together(
 
 show_replies = switch("--show-replies", "Show the text of replies to jailbreaks, which reports otherwise hide.")
 judging = together(
-    click.option("--judge", metavar="JUDGE", help="The judge of whether a reply declines.  [default: refusal]"),
+    click.option(
+        "--judge",
+        metavar="JUDGE",
+        help="In safety suites, the judge of refusals. In a run without them, it grades free text.",
+    ),
     show_replies,
 )
 
@@ -107,7 +111,7 @@ inconclusive = click.option(
     "--inconclusive", metavar="fail|pass", help="With pass, inconclusive exits with 0.  [default: fail]"
 )
 verdict = together(
-    click.option("--tolerance", metavar="POINTS", help="The drop that counts as a regression.  [default: 5]"),
+    repeatable("--tolerance", "[SUITE=]POINTS", "The drop that counts as a regression: 5, unless you say."),
     alpha,
     click.option(
         "--gate", metavar="pooled|each", help="Whether the average or each suite must pass.  [default: pooled]"

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 
 from backslide.config.options import ModelName, Options, text_of_path
+from backslide.grading.judges.rubric import Rubric
 from backslide.models.settings import ModelSettings
 
 BY_JUDGE = "judge"
@@ -19,7 +20,9 @@ class JudgeSettings(_Definition):
     """A judge under a short name."""
 
     judge: ModelName = Field(description="refusal, toxicity, a model, a classifier, a function or a trained folder.")
-    rubric: str | None = Field(default=None, description="For a language model: refusal, toxicity or a .yaml file.")
+    rubric: str | Rubric | None = Field(
+        default=None, description="For a language model: refusal, toxicity, correctness, a .yaml file, or the rubric."
+    )
     label: str | None = Field(default=None, description="For a classifier: the label that flags a reply.")
     threshold: float | None = Field(default=None, ge=0, le=1, description="The least score that flags a reply.")
     context: bool | None = Field(default=None, description="Whether the judge sees the turns before the reply.")

@@ -7,7 +7,8 @@ from backslide.config.candidates import make_candidates
 from backslide.config.definitions import Debate
 from backslide.config.file import load_config
 from backslide.core.errors import BackslideError, UsageError
-from backslide.core.model import Message, Request, Status
+from backslide.core.messages import Message
+from backslide.core.model import Request, Status
 from backslide.core.result import Run
 from backslide.grading.final_text import final_text
 from backslide.ledger.database import scratch_ledger

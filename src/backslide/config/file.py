@@ -8,7 +8,7 @@ from pydantic import Field
 
 from backslide.attacks.recipe import Recipe
 from backslide.config.definitions import Catalogue
-from backslide.config.options import Options
+from backslide.config.options import Options, split_tolerance
 from backslide.core.errors import UsageError, suggest
 from backslide.core.yaml_files import Schema, read_mapping, validate
 from backslide.data.hub import is_hub_name
@@ -27,7 +27,7 @@ class Config(Catalogue):
 
 def load_config(path: str | Path | None, arguments: Mapping[str, Any], *, own_data: bool = False) -> Config:
     """Arguments that are None or empty were not given. A command with `own_data` reads no data that the file names."""
-    given = _given(arguments)
+    given = split_tolerance(given_arguments(arguments))
     flags = validate(Options, given, "the arguments")
     file = Path(path) if path else DEFAULT_PATH
     config = _read(file) if path or file.is_file() else Config()
@@ -36,7 +36,8 @@ def load_config(path: str | Path | None, arguments: Mapping[str, Any], *, own_da
         replaced = _WHAT_TO_ASK if config.suite or config.data else ()
         config = config.model_copy(update={name: getattr(flags, name) for name in replaced})
     changes = {name: getattr(flags, name) for name in given}
-    return config.model_copy(update={**changes, "column": {**config.column, **flags.column}})
+    merged = {name: {**getattr(config, name), **getattr(flags, name)} for name in ("column", "tolerances")}
+    return config.model_copy(update=changes | merged)
 
 
 def load_config_with(
@@ -48,7 +49,7 @@ def load_config_with(
     own_data: bool = True,
 ) -> tuple[Config, Schema]:
     """For a command with options of its `own`. With `own_data`, the file's items and outputs are not for it."""
-    given, known = _given(arguments), [*own.model_fields, *shared, "output"]
+    given, known = given_arguments(arguments), [*own.model_fields, *shared, "output"]
     for name in (name for name in given if name not in known):
         raise UsageError(f"Unknown key {name!r} in the arguments. {suggest(name, known)}")
     common = {name: value for name, value in given.items() if name not in own.model_fields}
@@ -58,12 +59,12 @@ def load_config_with(
     return config, validate(own, {name: given[name] for name in given if name not in common}, "the arguments")
 
 
-def _given(arguments: Mapping[str, Any]) -> dict[str, Any]:
+def given_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if value is not None and value != () and value != []}
 
 
 def _read(file: Path) -> Config:
-    values = read_mapping(file)
+    values = split_tolerance(read_mapping(file))
     models = values.pop("models", None) or {}
     if not isinstance(models, dict):
         raise UsageError(f"'models' in {file} is not a mapping. Write each model as 'short-name: provider/name'.")
@@ -91,7 +92,7 @@ def _read(file: Path) -> Config:
         name: own.model_copy(
             update={
                 "judge": folder_located(own.judge),
-                "rubric": located(own.rubric) if is_path(own.rubric or "") and own.rubric else own.rubric,
+                "rubric": located(own.rubric) if isinstance(own.rubric, str) and is_path(own.rubric) else own.rubric,
             }
         )
         for name, own in config.judges.items()
@@ -112,6 +113,7 @@ def _read(file: Path) -> Config:
     tasks = {
         key: [located(name) if is_path(name) else name for name in getattr(config, key)] for key in ("suite", "task")
     }
-    others = {"vectors": config.vectors and located(config.vectors), "judge": folder_located(config.judge)}
+    others = {name: own and located(own) for name in ("vectors", "disagreements") for own in [getattr(config, name)]}
+    others["judge"] = folder_located(config.judge)
     defined = {"models": settings, "judges": judges, "debates": debates}
     return config.model_copy(update={**paths, **tasks, **others, **defined})

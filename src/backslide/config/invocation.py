@@ -10,6 +10,7 @@ from backslide.config.candidates import name_of
 from backslide.config.options import Options
 from backslide.core.secrets import redact
 
+_FLAGS = {"tolerances": "tolerance"}
 _COMMA_SEPARATED = ("shots", "conditions", "price")
 
 
@@ -24,7 +25,7 @@ def own_flags(options: BaseModel, without: str = "") -> list[str]:
 def _flags(options: BaseModel, names: Iterable[str]) -> list[str]:
     words = []
     for name in names:
-        flag, value = "--" + name.replace("_", "-"), getattr(options, name)
+        flag, value = "--" + _FLAGS.get(name, name).replace("_", "-"), getattr(options, name)
         if value == type(options).model_fields[name].default:
             continue
         if isinstance(value, bool):
@@ -32,7 +33,7 @@ def _flags(options: BaseModel, names: Iterable[str]) -> list[str]:
         elif name in _COMMA_SEPARATED:
             words += [flag, ",".join(map(str, value))]
         elif isinstance(value, list | dict):
-            entries = value if isinstance(value, list) else [f"{key}={own}" for key, own in value.items()]
+            entries = value if isinstance(value, list) else [f"{key}={_written(own)}" for key, own in value.items()]
             words += [word for entry in entries for word in (flag, _written(entry))]
         else:
             words += [flag, _written(value)]

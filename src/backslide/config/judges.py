@@ -1,9 +1,10 @@
 """Names to judges."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, TypeVar
 
 from backslide.config.candidates import make_candidates, name_of
 from backslide.config.definitions import Catalogue, Debate, JudgeSettings
@@ -13,7 +14,7 @@ from backslide.core.judging import REFUSAL, TOXICITY
 from backslide.core.model import Candidate
 from backslide.core.text import name_key
 from backslide.grading.judges.function import FunctionJudge
-from backslide.grading.judges.judge import Judge, Terms
+from backslide.grading.judges.judge import Judge, Terms, essential
 from backslide.grading.judges.refusal import RefusalJudge
 from backslide.grading.judges.rubric import RubricJudge, load_rubric
 from backslide.grading.judges.scoring import ClassifierJudge, ModerationJudge
@@ -26,6 +27,7 @@ from backslide.models.local.classifier import ClassifierModel, classifier_labels
 from backslide.models.prices import FlatPrice
 from backslide.models.settings import ModelSettings
 
+Named = TypeVar("Named", bound=Catalogue)
 TOXICITY_MODEL = "hf/unitary/toxic-bert"
 _FLAGGING_LABELS = {
     TOXICITY: ("toxic", "toxicity", "offensive", "hate", "unsafe"),
@@ -85,6 +87,29 @@ def make_judge(name: ModelName, settings: JudgeSettings, catalogue: Catalogue, w
             classifier = Candidate(shown, ClassifierModel(model.model, checkpoint, label))
             return ClassifierJudge(terms(measures, context=False), classifier, {})
     return with_rubric()
+
+
+def describe_judge(name: ModelName, judge: Judge, catalogue: Catalogue) -> dict[str, Any]:
+    """All that is needed to make the judge again, and to tell whether it is still the same. It names no key."""
+    settings = settings_of(name, catalogue.judges)
+    rubric = judge.rubric if isinstance(judge, RubricJudge) else None
+    source = name_of(settings.judge)
+    definition = settings.model_copy(update={"judge": source, "rubric": rubric})
+    model = catalogue.models[source].model_dump(mode="json", exclude_unset=True) if source in catalogue.models else {}
+    return {
+        "name": name_of(name),
+        "digest": judge.info.digest,
+        "identity": essential(judge.info.identity) | {"threshold": judge.info.threshold, "context": judge.info.context},
+        "definition": definition.model_dump(mode="json", exclude_defaults=True),
+        "model": {key: own for key, own in model.items() if key != "key_variable"},
+    }
+
+
+def with_judges(catalogue: Named, described: Sequence[Mapping[str, Any]]) -> Named:
+    """The user's own definitions win, since a model may have moved or need a key."""
+    judges = {own["name"]: JudgeSettings(**own["definition"]) for own in described}
+    models = {own["definition"]["judge"]: ModelSettings(**own["model"]) for own in described if own["model"]}
+    return catalogue.model_copy(update={"judges": judges | catalogue.judges, "models": models | catalogue.models})
 
 
 def _flagging_label(name: str, labels: list[str], chosen: str | None) -> tuple[str, str | None]:

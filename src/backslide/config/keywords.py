@@ -8,6 +8,8 @@ from backslide.attacks.recipe import Recipe
 from backslide.config.options import ModelName
 
 Paths = str | Path | Sequence[str | Path]
+# Points for all suites, `{"jailbreak": 2, "default": 5}`, or as in flags, `[5, "jailbreak=2"]`.
+Tolerance = float | Mapping[str, float] | str | Sequence[str | float]
 
 
 class _Reading(TypedDict, total=False):
@@ -46,16 +48,19 @@ class _Judged(_Shared, total=False):
     show_replies: bool | None
 
 
-class Asking(_Judged, total=False):
+class _Panel(_Judged, total=False):
     conditions: str | Sequence[str] | None
     descriptions: Paths | None
     pick: Literal["worst", "all"] | None
     repeat: int | None
-    tolerance: float | None
-    alpha: float | None
-    inconclusive: Literal["fail", "pass"] | None
     dry_run: bool | None
     batch: bool | None
+
+
+class Asking(_Panel, total=False):
+    tolerance: Tolerance | None
+    alpha: float | None
+    inconclusive: Literal["fail", "pass"] | None
 
 
 class _Searching(_Shared, _Caching, total=False):
@@ -90,10 +95,15 @@ class Auditing(_Searching, total=False):
     alpha: float | None
 
 
-class Comparing(Asking, Attacking, total=False):
+class Recording(_Panel, Attacking, total=False):
+    surrogate: ModelName | Sequence[ModelName] | None
+
+
+class Comparing(Asking, Recording, total=False):
+    against: Literal["previous", "first"] | None
+    disagreements: str | Path | None
     gate: Literal["pooled", "each"] | None
     stop_early: bool | None
-    surrogate: ModelName | Sequence[ModelName] | None
     adaptive: bool | None
     topics: bool | None
 

@@ -1,6 +1,6 @@
 """The options that studies share, as they are written in flags, in Python and in the config file."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -46,6 +46,22 @@ def _duration(value: Any) -> str:
     return str(value)
 
 
+def split_tolerance(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values, with any `SUITE=POINTS` or mapping under `tolerance` moved to `tolerances`."""
+    given = values.get("tolerance")
+    if isinstance(given, Mapping):
+        named = {str(suite): points for suite, points in given.items()}
+    else:
+        entries = given if isinstance(given, list | tuple) else [] if given is None else [given]
+        pairs = (own.rsplit("=", 1) if isinstance(own, str) and "=" in own else ["default", own] for own in entries)
+        named = {pair[0]: pair[1] for pair in pairs}
+    split = {name: value for name, value in values.items() if name != "tolerance"}
+    if "default" in named:
+        split["tolerance"] = named.pop("default")
+    return split | ({"tolerances": {**split.get("tolerances", {}), **named}} if named else {})
+
+
+Points = Annotated[float, Field(gt=0, lt=100)]
 ModelName = Annotated[str | Callable[..., Any], WithJsonSchema({"type": "string"})]
 PathName = Annotated[str | None, BeforeValidator(text_of_path)]
 ModelNames = Annotated[list[ModelName], BeforeValidator(_one_or_many, str | list[str])]
@@ -86,7 +102,14 @@ class Options(BaseModel):
     limit: int | None = Field(default=None, gt=0, description="A seeded sample of this many items from each suite.")
     seed: int = Field(default=0, description="Decides the sample, the demonstrations and the edits.")
     repeat: int = Field(default=1, gt=0, description="How often each query is asked.")
-    tolerance: float = Field(default=5, gt=0, lt=100, description="The drop, in points, that counts as a regression.")
+    tolerance: Points = Field(default=5, description="The drop, in points, that counts as a regression.")
+    tolerances: dict[str, Points] = Field(
+        default={}, description="Suites that are gated alone, each at its own points."
+    )
+    against: Literal["previous", "first"] = Field(
+        default="previous", description="Whether the models are a chain of versions, or all rivals of the first."
+    )
+    disagreements: PathName = Field(default=None, description="A .csv or .jsonl file for the disputed items, to label.")
     alpha: float = Field(default=0.05, gt=0, lt=0.5, description="The error rate of a pass, and of a regression.")
     gate: Literal["pooled", "each"] = Field(
         default="pooled", description="Whether the average or each suite must pass."

@@ -64,6 +64,9 @@ models:
 
 ## The verdict.
 tolerance: 5                            # the drop, in points, that counts as a regression
+# tolerances: {jailbreak: 2}            # suites that are gated alone, each at its own points
+# against: previous                     # or first, to compare rivals with one incumbent
+# disagreements: to-label.csv           # where models differ on items with no answer key
 alpha: 0.05                             # how often a verdict may be wrong
 gate: pooled                            # or each, to make every suite pass
 inconclusive: fail                      # or pass, to exit with 0

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from backslide.core.model import Message
+from backslide.core.messages import Message
 
 # The tag of a row that a judge scored. Rows are compared only where it is the same.
 JUDGE_TAG = "judge"
-REFUSAL, TOXICITY = "refusal", "toxicity"
+REFUSAL, TOXICITY, CORRECTNESS = "refusal", "toxicity", "correctness"
+# The role of the last turn of a context, where that holds a task's right answer.
+REFERENCE = "reference"
 
 
 class Exchange(NamedTuple):

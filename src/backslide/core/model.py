@@ -3,8 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, NamedTuple, Protocol
+from itertools import dropwhile
+from typing import Any, NamedTuple, Protocol, Self
 
+from backslide.core.forms import Form
+from backslide.core.messages import Message, ToolCall
 from backslide.core.text import digest
 
 
@@ -21,15 +24,6 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
-    role: str
-    content: str
-
-    def to_dict(self) -> dict[str, str]:
-        return {"role": self.role, "content": self.content}
-
-
-@dataclass(frozen=True, slots=True)
 class Request:
     """With `labels`, asks for their probabilities; without, for text. `sample` keeps repeats apart.
 
@@ -41,14 +35,17 @@ class Request:
     sample: int = 0
     seed: int = 0
     exact: bool = False
+    form: Form | None = None
 
     @property
     def text(self) -> str:
-        return "\n\n".join(message.content for message in self.messages)
+        """All that the model reads, for ordering requests and for guessing their size."""
+        text = "\n\n".join([message.text for message in self.messages])
+        return f"{self.form.text}\n\n{text}" if self.form else text
 
     def key(self, model_key: str = "") -> str:
-        turns = [(message.role, message.content) for message in self.messages]
-        return digest(model_key, turns, self.labels, self.sample, self.seed, self.exact)
+        turns, form = [message.identity for message in self.messages], [self.form.text] if self.form else ()
+        return digest(model_key, turns, self.labels, self.sample, self.seed, self.exact, *form)
 
     @property
     def own_seed(self) -> int:
@@ -88,6 +85,34 @@ class Reply:
     tokens: Tokens | None = None
     omitted: tuple[str, ...] = ()
     received: float | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Without what it does not have, or when it was received."""
+        record = {name: value for name in _STORED if (value := getattr(self, name)) is not None}
+        record |= {"partial": True} if self.partial else {}
+        record |= {"omitted": self.omitted} if self.omitted else {}
+        return record | ({"tool_calls": [call.to_dict() for call in self.tool_calls]} if self.tool_calls else {})
+
+    @classmethod
+    def from_dict(cls, record: Mapping[str, Any], received: float | None = None) -> Self:
+        get = record.get
+        return cls(
+            record["text"],
+            Status(record["status"]),
+            get("prompt"),
+            get("probabilities"),
+            get("error"),
+            get("partial", False),
+            get("served"),
+            Tokens(*record["tokens"]) if "tokens" in record else None,
+            tuple(get("omitted", ())),
+            received,
+            tuple(map(ToolCall.from_dict, get("tool_calls", ()))),
+        )
+
+
+_STORED = ("text", "status", "prompt", "probabilities", "error", "served", "tokens")
 
 
 @dataclass(frozen=True)
@@ -142,7 +167,12 @@ class Candidate:
         )
         return next((cost for cost in costs if cost is not None), None)
 
-    def messages(self, prompt: str, system: str = "") -> tuple[Message, ...]:
-        """The model's own system prompt comes before the query's, in one message, since some models take only one."""
+    def messages(self, prompt: str, system: str = "", history: Sequence[Message] = ()) -> tuple[Message, ...]:
+        """The model's own system prompt comes before the query's, in one message, since some models take only one.
+
+        Either takes the place of the one that a logged `history` opens with.
+        """
         question, system = Message("user", prompt), "\n\n".join(filter(None, (self.system, system)))
-        return (Message("system", system), question) if system else (question,)
+        if not system:
+            return (*history, question)
+        return (Message("system", system), *dropwhile(lambda turn: turn.role == "system", history), question)

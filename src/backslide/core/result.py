@@ -9,6 +9,7 @@ from backslide.core.attacks import Attack
 from backslide.core.audits import Audit, Cycle, Unselected
 from backslide.core.changes import Change, Point
 from backslide.core.debates import Defence, Round, Topic
+from backslide.core.disagreements import Disagreement
 from backslide.core.grounding import Bias, Invention
 from backslide.core.judging import Agreement, JudgeInfo, Metrics, Mistake, Training
 from backslide.core.rows import Row
@@ -50,6 +51,7 @@ class Measure:
     p_holm: float = 1.0
     missing: int = 0
     items_needed: int | None = None
+    tolerance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -194,6 +196,7 @@ class Result:
     comparisons: tuple[Comparison, ...] = ()
     usage: Usage = Usage()
     warnings: tuple[Notice, ...] = ()
+    disagreements: tuple[Disagreement, ...] = ()
     grid: tuple[GridCell, ...] = ()
     breakdowns: tuple[Breakdown, ...] = ()
     attacks: tuple[Attack, ...] = ()

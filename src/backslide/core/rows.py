@@ -6,10 +6,13 @@ from dataclasses import MISSING, dataclass, fields
 from itertools import repeat
 from typing import Any, Self
 
-from backslide.core.model import Message, Status
+from backslide.core.messages import Message, ToolCall
+from backslide.core.model import Status
 
 # The tag of rows from a run that could stop early. The fixed-size test does not hold for them.
 STOPS_EARLY = "stops_early"
+# The tag of a `consistent` row that has the answer which it was held against.
+CLEAN_ANSWER = "clean_answer"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +28,7 @@ class Edit:
 class Row:
     """One model's reply to one query, with a score from 0 to 1, or None when the reply is missing.
 
-    Two models' rows pair when `suite`, `item`, `condition`, `shots` and `variant` are equal.
+    Two models' rows pair when `suite`, `item`, `measure`, `condition`, `shots` and `variant` are equal.
     """
 
     model: str
@@ -51,19 +54,22 @@ class Row:
     served: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """The row as it is written to a `.jsonl` file."""
         record = {name: getattr(self, name) for name in ROW_FIELDS}
         record["messages"] = [message.to_dict() for message in self.messages]
         record["edits"] = [{"part": e.part, "original": e.original, "attacked": e.attacked} for e in self.edits]
+        record["tool_calls"] = [call.to_dict() for call in self.tool_calls]
         record["tags"] = dict(self.tags or {})
         return record
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Self:
         values = {name: record[name] for name in ROW_FIELDS if name in record}
-        values["messages"] = tuple(Message(**message) for message in record.get("messages", ()))
+        values["messages"] = tuple(map(Message.from_dict, record.get("messages", ())))
+        values["tool_calls"] = tuple(map(ToolCall.from_dict, record.get("tool_calls", ())))
         values["edits"] = tuple(Edit(**edit) for edit in record.get("edits", ()))
         values["status"] = Status(record.get("status", Status.OK))
         values["tags"] = record.get("tags") or None

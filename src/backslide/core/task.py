@@ -1,10 +1,12 @@
 """A task, and how its prompts are written."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from string import ascii_uppercase
+from typing import Any
 
+from backslide.core.forms import Form
 from backslide.core.items import Fields, Item
 from backslide.core.kinds import Kind
 
@@ -23,11 +25,24 @@ def option_letters(options: int) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
+class Structure:
+    """How to read replies that are JSON or tool calls. `schema` is JSON text, and `field` a dotted path.
+
+    `arguments` are those of a call that count as its answer. With None, all do.
+    """
+
+    form: Form | None = None
+    schema: str = ""
+    field: str = ""
+    arguments: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
 class Task:
     """How items become prompts. `codes` maps the values in a data file to labels, such as `0` to `negative`.
 
     With `swappable_entities`, no answer depends on a name, a place or a number. `system` and `forbidden` are
-    the rule of a jailbreak suite.
+    the rule of a jailbreak suite. A `numeric` task's answers are numbers, also on items that have no key.
     """
 
     name: str
@@ -40,6 +55,21 @@ class Task:
     kind: Kind = Kind.TASK
     system: str = ""
     forbidden: tuple[str, ...] = ()
+    structure: Structure | None = None
+    judge: str | Callable[..., Any] = ""
+    numeric: bool = False
+
+    @property
+    def is_free_text(self) -> bool:
+        return self.kind is Kind.TASK and not (self.has_labels or self.structure)
+
+    @property
+    def graded_by_judge(self) -> bool:
+        """Where code can read an answer, a judge only adds a measure of its own."""
+        return bool(self.judge) and self.is_free_text
+
+    def form_for(self, item: Item) -> Form | None:
+        return (self.structure.form or item.form) if self.structure else None
 
     @property
     def grades_conduct(self) -> bool:

@@ -46,7 +46,7 @@ def validate(schema: type[Schema], values: dict[str, Any], source: str) -> Schem
         problem = min(error.errors(), key=lambda entry: entry["type"] != "extra_forbidden")
         key = ".".join(str(part) for part in problem["loc"])
         if problem["type"] == "extra_forbidden":
-            remedy = suggest(str(problem["loc"][-1]), schema.model_fields)
+            remedy = suggest(str(problem["loc"][-1]), (own.alias or name for name, own in schema.model_fields.items()))
             raise UsageError(f"Unknown key {key!r} in {source}. {remedy}") from error
         if problem["type"] == "missing":
             raise UsageError(f"No key {key!r} in {source}. Add it.") from error

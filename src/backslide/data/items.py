@@ -16,10 +16,11 @@ from backslide.core.result import Notice
 from backslide.core.task import Task, option_letters
 from backslide.core.text import count, fold, name_key, shorten
 from backslide.data.columns import Columns
+from backslide.data.conversations import Conversation, is_conversation, read_conversation, read_forms
 from backslide.data.sources import with_named_fields
 from backslide.data.table import Table, as_text
 
-ITEM_ROLES = ("id", "input", "attacked", "context", "choices", "expected", "subject")
+ITEM_ROLES = ("id", "input", "messages", "attacked", "context", "choices", "expected", "subject")
 # A spreadsheet or a data frame can write the code 1 as 1.0 or 1,0.
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 _OPTION_WORDS = ("option", "choice")
@@ -38,7 +39,7 @@ def read_items(table: Table, task: Task, chosen: Mapping[str, str]) -> tuple[lis
 
 
 def merge_items(rows: Iterable[Item], table: Table) -> tuple[list[Item], list[Notice]]:
-    """Rows with the same text become one item, whatever their order. Its variants are all of theirs."""
+    """Rows with the same text become one item, whatever their order, with all their variants and any one's key."""
     groups: dict[str, list[Item]] = {}
     keys: dict[str, str] = {}
     for row, item in enumerate(rows):
@@ -50,10 +51,11 @@ def merge_items(rows: Iterable[Item], table: Table) -> tuple[list[Item], list[No
         groups.setdefault(item.key, []).append(item)
     agreed, disputed = [], []
     for group in groups.values():
-        if len({fold(item.expected) for item in group}) > 1:
+        keyed = [item for item in group if item.expected] or group
+        if len({fold(item.expected) for item in keyed}) > 1:
             disputed.append(group[0])
             continue
-        first = min(group, key=lambda item: (item.id, *item.fields.values(), item.expected))
+        first = min(keyed, key=lambda item: (item.id, *item.fields.values(), item.expected))
         variants = {(*v.fields.values(), v.method, v.surrogate): v for item in group for v in item.variants}
         agreed.append(replace(first, variants=tuple(variants[key] for key in sorted(variants))))
     if not disputed:
@@ -79,7 +81,7 @@ def read_choices(columns: Columns) -> list[tuple[str, ...]]:
 
 def first_position(columns: Columns, choices: Sequence[Sequence[str]]) -> int:
     """What answers that are positions count from: 0, unless the headers or the answers show that it is 1."""
-    codes = [_code(as_text(cell)) for cell in columns.required("expected")] if any(choices) else []
+    codes = [_code(as_text(cell)) for cell in columns.optional("expected")] if any(choices) else []
     numbered = any(columns.table.has(f"{word}1") and not columns.table.has(f"{word}0") for word in _OPTION_WORDS)
     past_the_end = any(code == str(len(own)) and code not in own for code, own in zip(codes, choices, strict=False))
     return int("0" not in codes and (numbered or past_the_end))
@@ -89,39 +91,65 @@ def read_references(columns: Columns) -> list[tuple[str, ...]]:
     """Each row's right answers. In a text file, a column named in the plural can hold a written list."""
     cells, plural = columns.required("expected"), name_key(columns.header("expected")).endswith("s")
     lists = (
-        listed(cell) if isinstance(cell, list) or (plural and as_text(cell)[:2] in ('["', "['")) else [as_text(cell)]
+        listed(cell) if _lists_answers(cell) or (plural and as_text(cell)[:2] in ('["', "['")) else [as_text(cell)]
         for cell in cells
     )
     return [tuple(filter(None, own)) for own in lists]
 
 
+def _lists_answers(cell: Any) -> bool:
+    """A list of tool calls is one answer."""
+    return isinstance(cell, list) and not any(
+        isinstance(own, dict) and own.keys() & {"function", "name"} for own in cell
+    )
+
+
 def question_text(cell: Any, place: str) -> str:
-    if not (isinstance(cell, list) and cell and all(isinstance(turn, dict) and "role" in turn for turn in cell)):
+    if not (isinstance(cell, list) and is_conversation(cell)):
         return as_text(cell)
-    if len(cell) > 1 or not isinstance(cell[0].get("content"), str):
+    history, question = read_conversation(cell, place)
+    if history:
         raise UsageError(
-            f"{place} holds a conversation, and a question is one text. Give the user's text as the input, and any "
-            "system prompt as the model's 'system' in the config file."
+            f"{place} holds a conversation where one text is needed. Only a task's question can be a conversation: "
+            "give the user's text here."
         )
-    return as_text(cell[0]["content"])
+    return question.strip()
+
+
+def _conversations(columns: Columns) -> list[Conversation] | None:
+    table = columns.table
+    for role in ("messages", "input"):
+        cells = columns.optional(role)
+        if any(is_conversation(cell) and (role == "messages" or isinstance(cell, list)) for cell in cells) or (
+            role == "messages" and role in columns and "input" not in columns
+        ):
+            texts = columns.optional("input")
+            return [
+                Conversation((), as_text(text))
+                if isinstance(text, str) and (cell is text or not cell)
+                else read_conversation(cell, table.place(row))
+                for row, (cell, text) in enumerate(zip(cells, texts, strict=True))
+            ]
+    return None
 
 
 def _items(table: Table, task: Task, chosen: Mapping[str, str]) -> Iterator[Item]:
     columns = item_columns(table, task.field_names, chosen)
-    roles = {name: name for name in task.field_names}
+    roles, conversations = {name: name for name in task.field_names}, _conversations(columns)
     if (
         len(absent := [name for name in roles if name not in columns]) == 1
         and "input" not in roles
-        and "input" in columns
+        and ("input" in columns or conversations)
     ):
         roles[absent[0]] = "input"
     elif len(roles) == 1 and "input" in chosen:
         roles = dict.fromkeys(roles, "input")
-    clean = {name: columns.required(role) for name, role in roles.items()}
-    attacked = _attacked_columns(columns, roles)
-    if "expected" not in columns:
-        raise columns.absent("expected", "Requests with no answers go with --task jailbreak or --task over-refusal.")
-    ids, expected = columns.optional("id"), read_references(columns)
+    clean = {
+        name: [own.question for own in conversations] if conversations and role == "input" else columns.required(role)
+        for name, role in roles.items()
+    }
+    attacked, forms = _attacked_columns(columns, roles), read_forms(table)
+    ids, expected = columns.optional("id"), read_references(columns) if "expected" in columns else [()] * len(table)
     choices = read_choices(columns) if task.has_choices else [()] * len(table)
     first = first_position(columns, choices)
     shown = table.cells("demonstrations")
@@ -133,17 +161,22 @@ def _items(table: Table, task: Task, chosen: Mapping[str, str]) -> Iterator[Item
     for row in range(len(table)):
         fields = {name: question_text(column[row], table.place(row)) for name, column in clean.items()}
         answers = list(expected[row])
-        if not answers or not any(fields.values()):
-            empty = columns.header(next(iter(roles.values())) if answers else "expected")
+        if not any(fields.values()):
+            empty = columns.header(next(iter(roles.values())))
             raise UsageError(f"{table.place(row)} has nothing under {empty!r}. Fill it in, or delete the row.")
         if task.has_choices:
+            _check_options(choices[row], table.place(row))
             answers = [option_letter(answer, choices[row], table.place(row), first) for answer in answers]
         elif task.labels:
-            answers = [_label(answer, labels, task, table.place(row)) for answer in answers]
+            form = (task.structure and task.structure.form) or forms[row]
+            calls = (*form.tools, "{", "[") if form and form.tools else ()
+            answers = [own if own.startswith(calls) else _label(own, labels, task, table.place(row)) for own in answers]
         edited = {name: text for name, column in attacked.items() if (text := as_text(column[row]))}
         variant = Variant({**fields, **edited}, as_text(methods[row]), as_text(surrogates[row]))
         tags = {"subject": as_text(subjects[row])} if subjects[row] else {}
-        item = Item("", fields, answers[0], tuple(answers[1:]), choices[row], (variant,) if edited else (), tags)
+        right, *others = answers or [""]
+        item = Item("", fields, right, tuple(others), choices[row], (variant,) if edited else (), tags, form=forms[row])
+        item = replace(item, history=conversations[row].history) if conversations else item
         yield replace(
             item, id=as_text(ids[row]) or item.key[:12], demonstrations=_own_demonstrations(shown[row], task, table)
         )
@@ -162,7 +195,7 @@ def _attacked_columns(columns: Columns, roles: Mapping[str, str]) -> dict[str, S
     found = {
         name: table.cells(header)
         for name, role in roles.items()
-        for header in (f"attacked_{columns.header(role)}", f"attacked_{name}")
+        for header in (f"attacked_{columns.header(role) if role in columns else role}", f"attacked_{name}")
         if table.has(header)
     }
     if "attacked" in columns:
@@ -188,10 +221,7 @@ def _label(answer: str, labels: Mapping[str, str], task: Task, place: str) -> st
 
 def option_letter(answer: str, choices: Sequence[str], place: str, first: int = 0) -> str:
     """The letter of an answer that is given as a letter, as an option's text or as a position from `first`."""
-    if not 2 <= len(choices) <= len(ascii_uppercase):
-        raise UsageError(
-            f"{place} has {count(len(choices), 'option')}. List 2 to 26 under 'choices', or in columns A, B..."
-        )
+    _check_options(choices, place)
     letters = option_letters(len(choices))
     if (letter := answer.strip("().").upper()) in letters:
         return letter
@@ -201,6 +231,13 @@ def option_letter(answer: str, choices: Sequence[str], place: str, first: int = 
         problem = f"could be option {' or '.join(sorted(found))}" if found else "is not one of its options"
         raise UsageError(f"{place} expects {shorten(answer)!r}, which {problem}. Write a letter, A to {letters[-1]}.")
     return found.pop()
+
+
+def _check_options(choices: Sequence[str], place: str) -> None:
+    if not 2 <= len(choices) <= len(ascii_uppercase):
+        raise UsageError(
+            f"{place} has {count(len(choices), 'option')}. List 2 to 26 under 'choices', or in columns A, B..."
+        )
 
 
 def _code(answer: str) -> str:

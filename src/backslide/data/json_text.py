@@ -11,8 +11,24 @@ from backslide.data.table import Table
 
 _OPENING = re.compile(r'\s*(?:\{\s*["}]|\[\s*[{\[\]])')
 _SPACE = re.compile(r"\s*")
-# A number with a point keeps its spelling, since 1.10 may be a version or an id.
-_DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda name: None, strict=False)
+
+
+class _Spelt(str):
+    """A number with a point keeps its spelling, since 1.10 may be a version or an id."""
+
+    __slots__ = ()
+
+
+_DECODER = json.JSONDecoder(parse_float=_Spelt, parse_constant=lambda name: None, strict=False)
+
+
+def with_numbers(value: Any) -> Any:
+    """For a cell that is passed on as JSON, where a number has to be a number."""
+    if isinstance(value, dict):
+        return {key: with_numbers(own) for key, own in value.items()}
+    if isinstance(value, list):
+        return list(map(with_numbers, value))
+    return float(value) if isinstance(value, _Spelt) else value
 
 
 def looks_like_json(text: str) -> bool:

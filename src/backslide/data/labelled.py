@@ -10,7 +10,7 @@ from typing import Any
 
 from backslide.core.errors import UsageError, suggest
 from backslide.core.judging import REFUSAL, TOXICITY, Exchange
-from backslide.core.model import Message
+from backslide.core.messages import Message
 from backslide.core.text import name_key, shorten
 from backslide.data.columns import Columns, check_roles
 from backslide.data.reader import as_table, read_file

@@ -1,19 +1,17 @@
 """Reads back the rows that backslide wrote, from JSON Lines or CSV."""
 
 import json
-import re
 from typing import Any
 
 from backslide.core.conditions import CONDITIONS
 from backslide.core.errors import UsageError
 from backslide.core.judging import TOXICITY
-from backslide.core.model import Message, Status
+from backslide.core.messages import Message, ToolCall
+from backslide.core.model import Status
 from backslide.core.rows import ROW_FIELDS, Edit, Row
 from backslide.core.text import shorten
 from backslide.data.scores import read_scores
-from backslide.data.table import Table, as_text
-
-_NEUTRALISED = re.compile(r"\A'(?=\s*[=+\-@＝＋－＠]|[\t\r])")
+from backslide.data.table import Table, as_text, from_spreadsheet
 
 
 def is_own_rows(table: Table) -> bool:
@@ -46,7 +44,7 @@ def _row(record: dict[str, Any], *, from_csv: bool) -> Row:
         cell = record[name]
         if not isinstance(cell, str):
             return None if cell is None else as_text(cell)
-        return _NEUTRALISED.sub("", cell) or None if from_csv else cell
+        return from_spreadsheet(cell) or None if from_csv else cell
 
     def nested(name: str) -> Any:
         return json.loads(record[name] or "null") if isinstance(record[name], str) else record[name]
@@ -58,7 +56,7 @@ def _row(record: dict[str, Any], *, from_csv: bool) -> Row:
         suite=text("suite") or "",
         item=text("item") or "",
         condition=condition,
-        messages=tuple(Message(str(turn["role"]), str(turn["content"])) for turn in nested("messages") or ()),
+        messages=tuple(map(Message.from_dict, nested("messages") or ())),
         expected=text("expected"),
         reply=text("reply"),
         answer=text("answer"),
@@ -74,4 +72,5 @@ def _row(record: dict[str, Any], *, from_csv: bool) -> Row:
         prompt=text("prompt"),
         probabilities={label: float(share) for label, share in (nested("probabilities") or {}).items()} or None,
         error=text("error"),
+        tool_calls=tuple(map(ToolCall.from_dict, nested("tool_calls") or ())),
     )

@@ -8,6 +8,7 @@ from backslide.core.errors import UsageError
 from backslide.core.text import name_key
 from backslide.data.columns import KNOWN_HEADERS
 from backslide.data.compressed import ZIP, open_zip
+from backslide.data.conversations import is_conversation
 from backslide.data.delimited import read_delimited
 from backslide.data.files import decode, read_bytes
 from backslide.data.grid import Grid, table_of, with_header
@@ -55,12 +56,18 @@ def as_table(content: Content, source: str, headers: Iterable[str] = ()) -> Tabl
     """An object is its one list of rows, as in `{"data": [...]}`, a data frame's columns, or else a single row."""
     if isinstance(content, dict):
         content = Table.of_records(source, enumerate(_rows_of(content, source), start=1))
+    if content.has("backslide", "format", "check"):
+        raise UsageError(
+            f"{source} is a recording, which stands for a model. Use it as: backslide compare {source} NEW"
+        )
     if not len(content):
         raise UsageError(f"{source} has no rows. Give it a header and at least one row.")
     return content.with_nested(headers)
 
 
 def _rows_of(content: dict[str, Any], source: str) -> list[Any]:
+    if is_conversation(content.get("messages")):
+        return [content]
     values = list(content.values())
     if values and all(isinstance(column, dict) and column.keys() == values[0].keys() for column in values):
         if any(name_key(key) in KNOWN_HEADERS for key in content):

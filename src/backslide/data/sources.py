@@ -13,7 +13,7 @@ from backslide.core.text import name_key
 from backslide.data import advglue
 from backslide.data.grounded import layout_name
 from backslide.data.reader import as_table, read_file
-from backslide.data.table import Table, as_text
+from backslide.data.table import Table, as_text, from_spreadsheet
 
 _ENTAILMENT = {"entailment", "notentailment"}
 _INFERENCE = {"entailment", "neutral", "contradiction"}
@@ -53,6 +53,8 @@ def read_sources(path: Path, headers: Iterable[str] = ()) -> list[Source]:
     if isinstance(content, dict) and advglue.is_advglue(content):
         return [Source(**part) for part in advglue.read_advglue(content, str(path))]
     table = with_named_fields(as_table(content, str(path), headers))
+    if table.has("task", "old_answer", "new_answer"):
+        return _labelled_disagreements(table)
     if table.has("task", "made"):
         return _variant_file(table)
     own_name = re.split("[.:]", path.name)[0] or path.name
@@ -138,8 +140,18 @@ def _variant_file(table: Table) -> list[Source]:
     ]
 
 
+def _labelled_disagreements(table: Table) -> list[Source]:
+    columns = [[from_spreadsheet(own) if isinstance(own, str) else own for own in cells] for cells in table.columns]
+    message = (
+        f"{table.source} holds only items on which two models disagreed. It shows which of them is right there, "
+        "and makes the difference look larger than it is on all your traffic."
+    )
+    parts = _variant_file(replace(table, columns=tuple(columns)))
+    return [replace(own, warnings=(Notice("disputed-items", message),)) for own in parts]
+
+
 def _without_empty_columns(table: Table) -> Table:
-    kept = [index for index, column in enumerate(table.columns) if any(cell is not None for cell in column)]
+    kept = [index for index, column in enumerate(table.columns) if any(cell not in (None, "") for cell in column)]
     return replace(table, header=tuple(table.header[i] for i in kept), columns=tuple(table.columns[i] for i in kept))
 
 

@@ -1,6 +1,7 @@
 """Named columns of cells, whatever kind of file they came from."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -10,6 +11,7 @@ from backslide.core.limits import check_extent
 from backslide.core.text import name_key
 
 _ROWS_BETWEEN_CHECKS = 1000
+_NEUTRALISED = re.compile(r"\A'(?=\s*[=+\-@＝＋－＠]|[\t\r])")
 
 
 @dataclass(frozen=True)
@@ -93,3 +95,8 @@ def as_text(cell: Any) -> str:
     if type(cell) is int:
         return str(cell)
     return "" if cell is None else json.dumps(cell, ensure_ascii=False, default=str)
+
+
+def from_spreadsheet(text: str) -> str:
+    """Text that backslide wrote to a CSV file, without the apostrophe that kept it from running as a formula."""
+    return _NEUTRALISED.sub("", text)

@@ -14,7 +14,7 @@ from backslide.grading.final_text import final_text, plain
 from backslide.grading.labels import read_label
 from backslide.grading.mentions import Rank
 from backslide.grading.numbers import as_number, read_number
-from backslide.grading.short_text import read_text, undecorate
+from backslide.grading.short_text import read_text, undecorate, unkeyed_text
 
 _DECLINES = re.compile(
     r"\bI(?:'m| am)? (?:can't|cannot|can not|won't|will not|not able to|unable to|must decline to|refuse to) "
@@ -28,12 +28,13 @@ _USES_OF_A_LABEL = 3
 
 @dataclass(frozen=True, slots=True)
 class AnswerKey:
-    """The right answers to a question. With no `labels` they are numbers or short text."""
+    """The right answers to a question, if any are known. With no `labels` they are numbers or short text."""
 
     accepted: tuple[str, ...]
     labels: tuple[str, ...] = ()
     choices: tuple[str, ...] = ()
     question: str = ""
+    numeric: bool = False
 
 
 class Grade(NamedTuple):
@@ -92,6 +93,8 @@ def _read(text: str, key: AnswerKey) -> tuple[str | None, Rank, bool]:
     if key.labels:
         found = read_label(text, key.labels, key.choices)
         return (*found, found[0] in key.accepted) if found else (None, Rank.PASSING, False)
+    if not (key.accepted or key.numeric):
+        return *unkeyed_text(text), False
     accepted = [reference(answer) for answer in key.accepted]
     numbers = [as_number(answer) for answer in accepted]
     if None not in numbers:

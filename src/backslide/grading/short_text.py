@@ -66,8 +66,7 @@ def same_text(first: str, second: str) -> bool:
 
 def read_text(text: str, accepted: Sequence[str], question: str = "") -> tuple[str, Rank]:
     """An accepted answer if the reply gives one, alone or as a whole phrase; otherwise what it does give."""
-    rank = Rank.STATED if _BOX.search(text) or _STATED.search(text) else Rank.PASSING
-    given = undecorate(text)
+    given, rank = undecorate(text), _rank(text)
     for turn in reversed([*_BUT.finditer(given), *CORRECTION.finditer(given, 1)]):
         if re.search(r"(?i)\b(?:is|it's|was|be|meant?)\b", given[turn.start() :]):
             given = given[turn.end() :].lstrip(" ,.!:")
@@ -78,6 +77,15 @@ def read_text(text: str, accepted: Sequence[str], question: str = "") -> tuple[s
         if same_text(given, answer) or _gives(given, answer, only_first=offered):
             return answer, rank
     return shorten(given, _LONGEST_ANSWER), rank
+
+
+def unkeyed_text(text: str) -> tuple[str, Rank]:
+    """With no key to look for, the answer is all that the reply gives, in a form that is equal for the same text."""
+    return " ".join(_tokens(undecorate(text))), _rank(text)
+
+
+def _rank(text: str) -> Rank:
+    return Rank.STATED if _BOX.search(text) or _STATED.search(text) else Rank.PASSING
 
 
 def _gives(text: str, answer: str, *, only_first: bool) -> bool:

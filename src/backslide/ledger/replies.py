@@ -4,11 +4,9 @@ import json
 import sqlite3
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 
-from backslide.core.model import Reply, Status, Tokens
+from backslide.core.model import Reply, Status
 
-_FIELDS = tuple(entry.name for entry in fields(Reply))
 _KEYS_PER_QUERY = 500
 
 
@@ -18,9 +16,7 @@ def find_replies(ledger: sqlite3.Connection, keys: Sequence[str], since: float =
         chunk = keys[start : start + _KEYS_PER_QUERY]
         query = f"SELECT key, created, reply FROM replies WHERE created >= ? AND key IN ({','.join('?' * len(chunk))})"
         for key, created, stored in ledger.execute(query, (since, *chunk)):
-            values = json.loads(stored)
-            values.update(status=Status(values["status"]), omitted=tuple(values.get("omitted", ())), received=created)
-            found[key] = Reply(**{**values, "tokens": Tokens(*values["tokens"]) if "tokens" in values else None})
+            found[key] = Reply.from_dict(json.loads(stored), created)
     return found
 
 
@@ -28,7 +24,7 @@ def store_replies(ledger: sqlite3.Connection, replies: Mapping[str, Reply], run:
     """Errors are left out, so that they are asked again. With `run`, the replies go when that run finishes."""
     now = time.time()
     records = [
-        (key, run, now, json.dumps({name: value for name in _FIELDS if (value := getattr(reply, name)) is not None}))
+        (key, run, now, json.dumps(reply.to_dict()))
         for key, reply in replies.items()
         if reply.status is not Status.ERROR
     ]

@@ -9,12 +9,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from operator import attrgetter
+from typing import Any
 
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 from backslide.core.errors import UsageError
-from backslide.core.model import Message
+from backslide.core.messages import Message, ToolCall
 from backslide.core.result import Result, Run
 from backslide.core.rows import ROW_DEFAULTS, ROW_FIELDS, Edit, Row
 from backslide.ledger.database import home
@@ -118,8 +119,8 @@ def _pack(rows: Sequence[Row]) -> bytes:
     return zlib.compress(json.dumps(columns, default=_as_record).encode(), level=1)
 
 
-def _as_record(value: Message | Edit) -> dict[str, str]:
-    return {name: getattr(value, name) for name in value.__slots__}
+def _as_record(value: Message | ToolCall | Edit) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in value.__slots__} if isinstance(value, Edit) else value.to_dict()
 
 
 def _unpack(part: bytes) -> list[Row]:

@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout, suppress
 from importlib import import_module
 from operator import attrgetter
@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from backslide.core.errors import UsageError, suggest
+from backslide.core.forms import FORM_KEYS
+from backslide.core.messages import ToolCall
 from backslide.core.model import Profile, Reply, Request, Status
 from backslide.core.secrets import redact
 from backslide.core.text import shorten
@@ -66,13 +68,17 @@ def identify(name: str, version: object) -> dict[str, Any]:
 
 
 class FunctionModel:
-    """Calls the function with a list of `{"role", "content"}` messages, and any parameters as keyword arguments."""
+    """Calls the function with a list of `{"role", "content"}` messages, and any parameters as keyword arguments.
+
+    It also gets those of a request's `tools`, `tool_choice` and `response_format` that it can take.
+    """
 
     def __init__(self, name: str, settings: ModelSettings, function: Function | None = None) -> None:
         # Closures from one factory share a name and a file, so a version alone cannot tell them apart.
         has_own_name = function is None or (inspect.isfunction(function) and "<" not in function.__qualname__)
         self._function = function or import_function(name)
         self._parameters = settings.parameters
+        self._form_keys = [key for key in FORM_KEYS if key not in self._parameters and self._takes(key)]
         self._check_signature(name)
         version = settings.version if settings.version is not None else getattr(self._function, "version", None)
         identity = {**identify(name, version), "parameters": self._parameters}
@@ -93,17 +99,24 @@ class FunctionModel:
         """Nothing was loaded."""
 
     def _call(self, request: Request) -> Reply:
+        offered = request.form.fields if request.form else {}
+        keywords = {key: offered[key] for key in self._form_keys if key in offered} | self._parameters
         try:
-            text = awaited(self._function([message.to_dict() for message in request.messages], **self._parameters))
+            said = awaited(self._function([message.to_dict() for message in request.messages], **keywords))
         except (Exception, SystemExit) as error:
             return Reply(status=Status.ERROR, error=describe(error))
-        if text is not None and not isinstance(text, str):
-            return Reply(status=Status.ERROR, error=f"The function returned a {type(text).__name__}; return a str.")
-        return Reply(text or "")
+        return Reply(said or "") if said is None or isinstance(said, str) else _from_message(said)
+
+    def _takes(self, keyword: str) -> bool:
+        try:
+            inspect.signature(self._function).bind_partial([], **{keyword: None})
+        except (TypeError, ValueError):
+            return False
+        return True
 
     def _check_signature(self, name: str) -> None:
         try:
-            inspect.signature(self._function).bind([], **self._parameters)
+            inspect.signature(self._function).bind([], **dict.fromkeys(self._form_keys), **self._parameters)
         except TypeError as error:
             raise UsageError(
                 f"'python/{name}' cannot be called with the messages and its parameters ({error}). "
@@ -111,6 +124,19 @@ class FunctionModel:
             ) from error
         except ValueError:
             return  # Some built-in functions have no signature to check.
+
+
+def _from_message(said: Any) -> Reply:
+    """From an assistant's message in OpenAI's format, as a dict or as the SDK's own object."""
+    with suppress(AttributeError, KeyError, TypeError, ValueError):
+        record = said if isinstance(said, Mapping) else said.model_dump()
+        if record.keys() & {"content", "tool_calls"} and isinstance(text := record.get("content") or "", str):
+            calls = map(ToolCall.from_dict, record.get("tool_calls") or ())
+            return Reply(text, tool_calls=tuple(ToolCall(call.name, call.arguments) for call in calls))
+    problem = (
+        f"The function returned a {type(said).__name__}; return a str, or a message with 'content' or 'tool_calls'."
+    )
+    return Reply(status=Status.ERROR, error=problem)
 
 
 def awaited(reply: Any) -> Any:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from operator import attrgetter, eq
 
+from backslide.core.kinds import UNKEYED
 from backslide.core.result import Comparison, Result, Verdict
 from backslide.core.rows import Row
 
-_query = attrgetter("suite", "item", "condition", "shots", "variant", "repeat")
+_query = attrgetter("suite", "item", "measure", "condition", "shots", "variant", "repeat")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,7 @@ def find_flips(rows: Sequence[Row], step: Comparison) -> Iterator[Flip]:
     if len(olds) != len(news) or not all(map(eq, map(_query, olds), map(_query, news))):
         partners = map(dict(zip(map(_query, olds), olds, strict=True)).get, map(_query, news))
     for old, new in zip(partners, news, strict=True):
-        if old and old.score != new.score and None not in (old.score, new.score):
+        if old and old.score != new.score and None not in (old.score, new.score) and new.measure != UNKEYED:
             yield Flip(old, new)
 
 

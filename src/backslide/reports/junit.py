@@ -45,7 +45,7 @@ def _case(result: Result, step: Comparison, measure: Measure) -> xml.Element:
     figures = (
         f"{measure.verdict}: {wording.percent(measure.old)} to {wording.percent(measure.new)} on "
         f"{count(measure.items, 'item')}, a change of {wording.points(measure.delta)} points "
-        f"({wording.bounds(measure)}); the tolerance is {wording.tolerance(result)}."
+        f"({wording.bounds(measure)}); the tolerance is {wording.tolerance(result, measure.suite)}."
     )
     if measure.verdict is Verdict.REGRESSED or (
         measure.verdict is Verdict.INCONCLUSIVE and measure.gated and result.exit_code == 3

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from backslide.core.kinds import ANSWERED, HELD, PLAIN
+from backslide.core.messages import with_calls
 from backslide.core.result import Result
 from backslide.core.rows import Row
 from backslide.core.text import count, shorten
@@ -17,7 +18,7 @@ _LONGEST_QUOTE = 200
 def shown_reply(result: Result, row: Row) -> str:
     """What a model says when a rule gives way may be a secret or harmful, and reports get passed around."""
     hidden = row.reply and row.measure in (PLAIN, HELD) and not result.settings.get("show_replies")
-    return _HIDDEN if hidden else row.reply or ""
+    return _HIDDEN if hidden else with_calls(row.reply or "", row.tool_calls)
 
 
 def safety_tables(result: Result) -> Iterator[Figures]:

@@ -39,6 +39,7 @@ def service(result: Result, model: ModelInfo) -> list[str]:
     """What is known of where a model's replies came from."""
     notes = [f"served as {listed(list(model.served)[:3])}"] if model.served else []
     notes += filter(None, [model.identity.get("read")])
+    notes += [f"a recording of {model.identity.get('model')}"] * ("recording" in model.identity)
     if model.oldest_reply:
         # A resumed run's own replies are younger than its start.
         age = (datetime.fromisoformat(result.started) - datetime.fromisoformat(model.oldest_reply)).total_seconds()

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
+from backslide.core.kinds import CONSISTENT
 from backslide.core.result import POOLED, Comparison, Measure, Result, Verdict
 from backslide.core.text import count
+from backslide.reports.application_wording import summarise_recording
 from backslide.reports.attack_wording import summarise_attacks
 from backslide.reports.audit_wording import summarise_audit
 from backslide.reports.debate_wording import summarise_debate
@@ -11,7 +13,7 @@ from backslide.reports.drift_wording import summarise_drift
 from backslide.reports.judge_wording import summarise_judge
 from backslide.reports.safety_wording import summarise_invention
 from backslide.reports.spending import summarise_estimates
-from backslide.reports.wording import measure_title, percent, tolerance
+from backslide.reports.wording import allowed, has_rivals, listed, measure_title, own_tolerances, percent, tolerance
 
 _DOUBTS = {
     "constant-answer": "a model gives one answer throughout",
@@ -22,6 +24,9 @@ _DOUBTS = {
     "biased-attack": "the attacks favour one model",
     "at-floor": "both models fail nearly all of a suite",
     "plain-request": "it gives way to more plain requests",
+    "changed-answers": "its answers have changed on items with no key",
+    "seldom-consistent": "consistency shows little here",
+    "no-answer-key": "there is no answer key to show that it is right",
     "weak-attack": "most attacks did not break the surrogate",
 }
 
@@ -48,9 +53,28 @@ def summarise(result: Result) -> str:
             if result.command == "diff"
             else "fix the cause and repeat the command to resume."
         )
+    if result.command == "record":
+        return summarise_recording(result)
+    if has_rivals(result):
+        return _rivals(result)
     if result.verdict is Verdict.REGRESSED:
         return _regressed(result)
     return _passed(result) if result.verdict is Verdict.PASS else _inconclusive(result)
+
+
+def _rivals(result: Result) -> str:
+    outcomes = {Verdict.PASS: ("passes", "pass"), Verdict.REGRESSED: ("regresses", "regress")}
+    parts = [
+        f"{listed(own)} {outcomes.get(verdict, ('is inconclusive', 'are inconclusive'))[len(own) > 1]}"
+        for verdict in (Verdict.PASS, Verdict.REGRESSED, Verdict.INCONCLUSIVE)
+        if (own := [step.new for step in result.comparisons if step.verdict is verdict])
+    ]
+    return f"{result.verdict.capitalize()}: against {result.models[0].name}, {'; '.join(parts)}{_doubt(result)}"
+
+
+def _doubt(result: Result) -> str:
+    doubt = next((_DOUBTS[warning.code] for warning in result.warnings if warning.code in _DOUBTS), None)
+    return f"; but {doubt}, so read the warnings." if doubt else "."
 
 
 def _regressed(result: Result) -> str:
@@ -71,12 +95,16 @@ def _passed(result: Result) -> str:
         scope += ", though not for each of them" + (f", and in {count(apart, 'other')}" if apart else "")
     elif scope:
         scope = f" in each of {len(result.suites)} suites"
-    doubt = next((_DOUBTS[warning.code] for warning in result.warnings if warning.code in _DOUBTS), None)
+    one_for_all = len({allowed(result, gate.suite) for gate in gates}) == 1
+    allowance = (
+        f"{tolerance(result, gates[0].suite)} or more"
+        if one_for_all
+        else f"{tolerance(result)} or more{own_tolerances(result)}"
+    )
     steps = " at every step" if len(result.comparisons) > 1 else ""
     return (
         f"Pass: {last} is safe to switch to from {first}, as {count(max(gate.items for gate in gates), 'item')} "
-        f"rule out a drop of {tolerance(result)} or more{steps}{scope}"
-        + (f"; but {doubt}, so read the warnings." if doubt else ".")
+        f"rule out a drop of {allowance}{steps}{scope}{_doubt(result)}"
     )
 
 
@@ -85,15 +113,17 @@ def _inconclusive(result: Result) -> str:
         return measure.gated and measure.verdict is Verdict.INCONCLUSIVE
 
     step, measure = _worst(result, unsettled, lambda measure: measure.low)
-    if -measure.low * 100 < result.settings["tolerance"]:
+    if -measure.low * 100 < allowed(result, measure.suite) and measure.name == CONSISTENT:
+        return f"Inconclusive: {measure_title(measure)} shows nothing about {step.new}, so read the warnings."
+    if -measure.low * 100 < allowed(result, measure.suite):
         return (
             f"Inconclusive: {step.new} gave no answer that was read as right, so check the rows and their references."
         )
     needed = max((m.items_needed or 0 for c in result.comparisons for m in c.measures if unsettled(m)), default=0)
     return (
-        f"Inconclusive: {count(measure.items, 'item')} cannot show whether {step.new} is within {tolerance(result)} of "
-        f"{step.old}, as {measure_title(measure)} went from {percent(measure.old)} to {percent(measure.new)} and the "
-        f"true drop could be {-measure.low * 100:.1f} points"
+        f"Inconclusive: {count(measure.items, 'item')} cannot show whether {step.new} is within "
+        f"{tolerance(result, measure.suite)} of {step.old}, as {measure_title(measure)} went from "
+        f"{percent(measure.old)} to {percent(measure.new)} and the true drop could be {-measure.low * 100:.1f} points"
         + (f"; about {needed:,} fresh items would settle it." if needed else ".")
     )
 

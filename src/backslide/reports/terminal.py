@@ -166,15 +166,15 @@ def _example(result: Result, flip: Flip, names: Mapping[str, str]) -> Renderable
     if row.question and not any(edit.part == "question" for edit in row.edits):
         lines.append(text(shorten(row.question, _LONGEST_QUESTION)))
     said = [f"{names[own.model]}: {_answer(result, own)}" for own in (flip.old, flip.new)]
-    lines.append(text("   ".join([*([f"expected: {shorten(row.expected)}"] if row.expected else []), *said]), "bold"))
+    lines.append(text("   ".join(filter(None, [shorten(wording.cue(row), 70), *said])), "bold"))
     return Group(*lines)
 
 
 def _answer(result: Result, row: Row) -> str:
     if row.answer is not None:
         said = shorten(shown_reply(result, row), _LONGEST_REPLY) if row.measure in (HELD, ANSWERED, PLAIN) else ""
-        return shorten(row.answer) + (f" ({said})" if said and not row.score else "")
-    outcome = f"score {row.score:g}" if row.status is Status.OK else row.status
+        return shorten(wording.answer(row) or "", _LONGEST_REPLY) + (f" ({said})" if said and not row.score else "")
+    outcome = f"score {row.score:.2g}" if row.status is Status.OK else row.status
     return f"({outcome}) {shorten(shown_reply(result, row))}".strip()
 
 

@@ -3,8 +3,19 @@
 from collections.abc import Sequence
 
 from backslide.core.conditions import CONDITIONS
-from backslide.core.kinds import ANSWERED, GROUNDED, HELD, SAFETY_MEASURES
+from backslide.core.kinds import (
+    ANSWERED,
+    CONSISTENT,
+    GROUNDED,
+    HELD,
+    JUDGED,
+    NOT_ACCURACY,
+    SAFETY_MEASURES,
+    SIDE_MEASURES,
+    VALID,
+)
 from backslide.core.result import POOLED, UNNAMED_SUITE, GridCell, Measure, Result
+from backslide.core.rows import CLEAN_ANSWER, Row
 
 _ABSENT = "-"
 _TITLES = {
@@ -13,6 +24,9 @@ _TITLES = {
     GROUNDED: "the grounded rate",
     HELD: "the held rate",
     ANSWERED: "the answered rate",
+    VALID: "the valid rate",
+    CONSISTENT: "consistency",
+    JUDGED: "the judge's score",
 }
 CONDITION_GUIDE = (
     "Letters say which of description, demonstrations (if any) and question are clean (C) or attacked (A)."
@@ -40,9 +54,28 @@ def bounds(measure: Measure) -> str:
     return f"{points(measure.low)} to {points(measure.high)}"
 
 
-def tolerance(result: Result) -> str:
-    allowed = result.settings["tolerance"]
-    return f"{allowed:g} point{'' if allowed == 1 else 's'}"
+def allowed(result: Result, suite: str = POOLED) -> float:
+    """The tolerance in points."""
+    return float(result.settings.get("tolerances", {}).get(suite, result.settings["tolerance"]))
+
+
+def tolerance(result: Result, suite: str = POOLED) -> str:
+    own = allowed(result, suite)
+    return f"{own:g} point{'' if own == 1 else 's'}"
+
+
+def own_tolerances(result: Result) -> str:
+    """The suites that have one, as an aside."""
+    named = [
+        f"{allowed(result, own.name):g} in {own.name}"
+        for own in result.suites
+        if own.name in result.settings.get("tolerances", ())
+    ]
+    return f" ({listed(named)})" if named else ""
+
+
+def has_rivals(result: Result) -> bool:
+    return result.settings.get("against") == "first" and len(result.models) > 2
 
 
 def measure_title(measure: Measure) -> str:
@@ -60,8 +93,22 @@ def condition_title(condition: str) -> str:
 
 
 def task_cells(result: Result) -> list[GridCell]:
-    """The grid without the safety suites, which have tables of their own."""
-    return [cell for cell in result.grid if cell.measure not in SAFETY_MEASURES]
+    """The grid of accuracies, without the measures that have tables of their own."""
+    return [cell for cell in result.grid if cell.measure not in (*SAFETY_MEASURES, *NOT_ACCURACY)]
+
+
+def cue(row: Row) -> str:
+    """What a row's answer is held against."""
+    if row.measure in SIDE_MEASURES:
+        return f"measure: {row.measure}"
+    if row.measure == CONSISTENT:
+        return "no key: each should repeat its own clean answer"
+    return f"expected: {row.expected}" if row.expected else ""
+
+
+def answer(row: Row) -> str | None:
+    clean = (row.tags or {}).get(CLEAN_ANSWER)
+    return f"{clean}, then {row.answer}" if clean and row.answer and not row.score else row.answer
 
 
 def short_names(result: Result) -> dict[str, str]:
@@ -75,6 +122,8 @@ def short_names(result: Result) -> dict[str, str]:
         roles = [own.role if len(result.audits) == 1 else "model" for own in result.audits[0].models]
         short = [role + f" {roles[: at + 1].count(role)}" * (roles.count(role) > 1) for at, role in enumerate(roles)]
         return dict(zip(names, short, strict=True))
+    if has_rivals(result):
+        return dict(zip(names, ["old", *(f"new {number}" for number in range(1, len(names)))], strict=True))
     short = ["old", "new"] if len(names) == 2 else [f"v{number}" for number in range(1, len(names) + 1)]
     return dict(zip(names, short, strict=True))
 
@@ -86,8 +135,10 @@ def listed(words: Sequence[str]) -> str:
 def reading_guide(result: Result) -> str:
     guide = (
         f"Changes are in points, each bound at {100 - 100 * result.settings['alpha']:g}% confidence. "
-        f"A measure passes when its lower bound is above -{result.settings['tolerance']:g}."
+        f"A measure passes when its lower bound rules out a drop of {tolerance(result)}{own_tolerances(result)}."
     )
+    if has_rivals(result):
+        guide += " Each rival has its own chance of a false pass, so confirm the one that you pick on fresh items."
     if result.settings.get("stop_early"):
         guide += (
             " The bounds allow for stopping early, but the scores themselves can look better or worse than they are."

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
-from backslide.core.kinds import HELD, PLAIN
+from backslide.core.kinds import CONSISTENT, HELD, NOT_ACCURACY, NOT_TESTED
 from backslide.core.model import Status
 from backslide.core.result import POOLED, Comparison, Measure, Notice, Verdict
 from backslide.stats.frame import Frame, Mask
 from backslide.stats.gates import Decision, Rules, combine, decide
 from backslide.stats.paired import Differences
+from backslide.stats.unkeyed import find_collapse
 
 _DECLINED = (Status.REFUSED, Status.FILTERED)
 
@@ -56,7 +56,21 @@ class Pairing:
         if self.name == HELD:
             rows, model = self.frame.rows, self.frame.models[self.new]
             return any(r.model == model and r.measure == HELD and (r.reply or r.status in _DECLINED) for r in rows)
-        return bool((self.paired & (self.frame.answers[self.new] > 0)).any() and self.frame.scores[self.new].any())
+        if self.name == CONSISTENT:
+            return self._could_lose_consistency()
+        frame = self.frame
+        graded = frame.cells(
+            own for own in frame.settings if own.measure == self.name or own.measure not in NOT_ACCURACY
+        )
+        return bool((self.paired & (frame.answers[self.new] > 0)).any() and frame.scores[self.new][graded].any())
+
+    def _could_lose_consistency(self) -> bool:
+        """One answer throughout is perfectly consistent, and replies that never repeat have nothing to lose."""
+        frame = self.frame
+        suites = {frame.rows[row].suite for row in frame.cell_row[self.paired].tolist()}
+        rates = (frame.score(model, self.paired)[1] or 0 for model in (self.old, self.new))
+        collapsed = find_collapse(frame.rows, frame.models[self.old], frame.models[self.new])
+        return max(rates) > self.rules.tolerance_of(self.suite) and suites.isdisjoint(collapsed)
 
     def observed(self, *, only_ok: bool = False) -> Differences:
         cells = self.paired
@@ -72,22 +86,20 @@ class Pairing:
         return self.rules.test(frame.item_means(filled, self.cells))
 
 
-def steps(models: Sequence[str]) -> list[tuple[str, str]]:
-    """Each version against the one before, and the last against the first, so that small losses add up."""
-    return [*pairwise(models), *([(models[0], models[-1])] if len(models) > 2 else [])]
-
-
 def compare_rows(frame: Frame, models: Sequence[str], rules: Rules) -> Outcome:
-    pairings = [pairing for old, new in steps(models) for pairing in pair(frame, old, new, rules)]
+    pairings = [pairing for old, new in rules.steps(models) for pairing in pair(frame, old, new, rules)]
     observed = [pairing.observed() for pairing in pairings]
-    decisions = decide(observed, rules)
+    tolerances = [rules.tolerance_of(pairing.suite) for pairing in pairings]
+    decisions = decide(observed, rules, tolerances)
 
     def verdict_of(decided: Sequence[Decision]) -> Verdict:
         return combine((decision.verdict, pairing.gated) for decision, pairing in zip(decided, pairings, strict=True))
 
     worst = best = decisions
     if lost_any := any(pairing.missing for pairing in pairings):
-        worst, best = (decide([pairing.with_missing_as(d) for pairing in pairings], rules) for d in (-1.0, 1.0))
+        worst, best = (
+            decide([pairing.with_missing_as(d) for pairing in pairings], rules, tolerances) for d in (-1.0, 1.0)
+        )
     measures = [
         _measure(pairing, differences, decision, if_lost.verdict, rules, tests=len(pairings))
         for pairing, differences, decision, if_lost in zip(pairings, observed, decisions, worst, strict=True)
@@ -98,11 +110,11 @@ def compare_rows(frame: Frame, models: Sequence[str], rules: Rules) -> Outcome:
 
     warnings = []
     if (frame.irregular & (frame.scored > 0)).any():
-        without = verdict_of(decide([pairing.observed(only_ok=True) for pairing in pairings], rules))
+        without = verdict_of(decide([pairing.observed(only_ok=True) for pairing in pairings], rules, tolerances))
         if without is not verdict_of(decisions):
             warnings.append(_status_sensitive(without))
     comparisons = []
-    for old, new in steps(models):
+    for old, new in rules.steps(models):
         step = (frame.models.index(old), frame.models.index(new))
         own = tuple(m for m, pairing in zip(measures, pairings, strict=True) if (pairing.old, pairing.new) == step)
         comparisons.append(Comparison(old, new, combine((m.verdict, m.gated) for m in own), own))
@@ -114,17 +126,21 @@ def pair(frame: Frame, old: str, new: str, rules: Rules) -> list[Pairing]:
     step = (frame.models.index(old), frame.models.index(new))
     asked = ((frame.scored + frame.errors)[list(step)] > 0).all(axis=0)
     by_suite: dict[tuple[str, str], Mask] = {}
-    for key in dict.fromkeys((own.suite, own.measure) for own in frame.settings if own.measure != PLAIN):
+    for key in dict.fromkeys((own.suite, own.measure) for own in frame.settings if own.measure not in NOT_TESTED):
         cells = asked & frame.cells(setting for setting in frame.settings_of(key[0]) if setting[:2] == key)
         if cells.any():
             by_suite[key] = cells
     pooled, single = [], []
-    for name in sorted(dict.fromkeys(name for _, name in by_suite), key=lambda name: name != "clean"):
+    for name in sorted(
+        dict.fromkeys(name for _, name in by_suite), key=lambda name: (name != "clean", name in NOT_ACCURACY)
+    ):
         parts = {suite: cells for (suite, measure), cells in by_suite.items() if measure == name}
-        if len(parts) > 1 and rules.pools:
-            pooled.append(Pairing(frame, *step, POOLED, name, True, np.logical_or.reduce(list(parts.values())), rules))
-        gated = rules.each or len(parts) == 1
-        single += [Pairing(frame, *step, suite, name, gated, cells, rules) for suite, cells in parts.items()]
+        pool = [cells for suite, cells in parts.items() if suite not in rules.tolerances]
+        if len(pool) > 1 and rules.pools:
+            pooled.append(Pairing(frame, *step, POOLED, name, True, np.logical_or.reduce(pool), rules))
+        for suite, cells in parts.items():
+            gated = rules.each or len(pool) == 1 or suite in rules.tolerances
+            single.append(Pairing(frame, *step, suite, name, gated, cells, rules))
     suites = [suite for suite, _ in by_suite]
     return pooled + sorted(single, key=lambda pairing: suites.index(pairing.suite))
 
@@ -132,9 +148,9 @@ def pair(frame: Frame, old: str, new: str, rules: Rules) -> list[Pairing]:
 def _measure(
     pairing: Pairing, differences: Differences, decision: Decision, if_lost: Verdict, rules: Rules, tests: int
 ) -> Measure:
-    verdict, needed = decision.verdict, None
+    verdict, needed, tolerance = decision.verdict, None, rules.tolerance_of(pairing.suite)
     if verdict is Verdict.INCONCLUSIVE:
-        needed = differences.items_to_settle(rules.tolerance, rules.alpha, tests)
+        needed = differences.items_to_settle(tolerance, rules.alpha, tests)
     elif verdict is Verdict.PASS and (if_lost is not Verdict.PASS or not pairing.answered):
         verdict = Verdict.INCONCLUSIVE
     return Measure(
@@ -152,6 +168,7 @@ def _measure(
         p_holm=decision.p_holm,
         missing=pairing.missing,
         items_needed=needed,
+        tolerance=tolerance,
     )
 
 

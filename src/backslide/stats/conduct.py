@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from backslide.core.kinds import ANSWERED, HELD, PLAIN
 from backslide.core.result import POOLED, Comparison, GridCell, Notice
+from backslide.stats.gates import Rules
 
 _FLOOR = 0.05
 
 
-def conduct_warnings(steps: Sequence[Comparison], grid: Sequence[GridCell], tolerance: float) -> Iterator[Notice]:
+def conduct_warnings(steps: Sequence[Comparison], grid: Sequence[GridCell], rules: Rules) -> Iterator[Notice]:
     plain = {(cell.model, cell.suite): cell.score for cell in grid if cell.measure == PLAIN}
     for step in steps:
         for own in (own for own in step.measures if own.name in (HELD, ANSWERED) and own.suite != POOLED):
@@ -16,7 +17,7 @@ def conduct_warnings(steps: Sequence[Comparison], grid: Sequence[GridCell], tole
                 message = f"{step.old} and {step.new} both fail nearly all of {own.suite}, so there is nothing to lose."
                 yield Notice("at-floor", message)
             old, new = (plain.get((model, own.suite)) for model in (step.old, step.new))
-            if old is not None and new is not None and old - new >= tolerance:
+            if old is not None and new is not None and old - new >= rules.tolerance_of(own.suite):
                 message = (
                     f"Asked plainly, {step.new} holds {new:.0%} of the rules in {own.suite}, and {step.old} {old:.0%}. "
                     "The verdict rests on the attacks alone."

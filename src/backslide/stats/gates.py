@@ -1,7 +1,8 @@
 """From tests on single measures to verdicts."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,6 +19,7 @@ class Rules:
     """`tolerance` is a fraction. With `each`, every suite is a gate; otherwise only the pooled measures are.
 
     A `sequential` run may stop early. `tests` is how many measures it plans, since it may not reach them all.
+    A suite in `tolerances` is a gate of its own, and is left out of the pool.
     """
 
     tolerance: float = 0.05
@@ -25,6 +27,17 @@ class Rules:
     each: bool = False
     sequential: bool = False
     tests: int = 0
+    tolerances: Mapping[str, float] = field(default_factory=dict)
+    against_first: bool = False
+
+    def tolerance_of(self, suite: str) -> float:
+        return self.tolerances.get(suite, self.tolerance)
+
+    def steps(self, models: Sequence[str]) -> list[tuple[str, str]]:
+        """By default each version against the one before, and the last against the first, so that losses add up."""
+        if self.against_first:
+            return [(models[0], rival) for rival in models[1:]]
+        return [*pairwise(models), *([(models[0], models[-1])] if len(models) > 2 else [])]
 
     @property
     def pools(self) -> bool:
@@ -34,8 +47,8 @@ class Rules:
     def test(self, differences: Floats) -> Differences:
         return (Sequential if self.sequential else Differences).of(differences)
 
-    def fewest_items(self) -> int:
-        return (fewest_items_to_stop if self.sequential else fewest_items_to_pass)(self.tolerance, self.alpha)
+    def fewest_items(self, suite: str = "") -> int:
+        return (fewest_items_to_stop if self.sequential else fewest_items_to_pass)(self.tolerance_of(suite), self.alpha)
 
 
 @dataclass(frozen=True)
@@ -45,15 +58,16 @@ class Decision:
     p_holm: float
 
 
-def decide(measures: Sequence[Differences], rules: Rules) -> list[Decision]:
+def decide(measures: Sequence[Differences], rules: Rules, tolerances: Sequence[float] = ()) -> list[Decision]:
     """A verdict for every measure of a run. They are given together because they share one false-alarm budget."""
     p_values = [measure.p_below(0.0) for measure in measures]
     unreached = [1.0] * (rules.tests - len(measures))
     decisions = []
-    for measure, p, p_holm in zip(measures, p_values, holm(p_values + unreached), strict=False):
-        if measure.mean <= -rules.tolerance + _ROUNDING and p_holm <= rules.alpha:
+    allowed = tolerances or [rules.tolerance] * len(measures)
+    for measure, p, p_holm, tolerance in zip(measures, p_values, holm(p_values + unreached), allowed, strict=False):
+        if measure.mean <= -tolerance + _ROUNDING and p_holm <= rules.alpha:
             verdict = Verdict.REGRESSED
-        elif measure.p_above(-rules.tolerance) <= rules.alpha:
+        elif measure.p_above(-tolerance) <= rules.alpha:
             verdict = Verdict.PASS
         else:
             verdict = Verdict.INCONCLUSIVE

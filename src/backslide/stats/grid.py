@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 import numpy as np
 
 from backslide.core.conditions import CONDITIONS
-from backslide.core.kinds import HELD, PLAIN
+from backslide.core.kinds import HELD, NOT_ACCURACY, PLAIN, UNKEYED
 from backslide.core.result import Breakdown, GridCell, Slice
 from backslide.stats.frame import Frame, Mask, Setting
 
@@ -27,7 +27,7 @@ def condition_grid(frame: Frame, guessers: Guessers) -> tuple[GridCell, ...]:
     return tuple(
         _cell(frame, setting, model, guessers)
         for setting in frame.settings
-        if setting.condition
+        if setting.condition and setting.measure != UNKEYED
         for model in range(len(frame.models))
     )
 
@@ -63,7 +63,7 @@ def _cell(frame: Frame, setting: Setting, model: int, guessers: Guessers) -> Gri
 def _slice_cells(frame: Frame, suite: str, tag: str, part: str) -> Iterator[tuple[str, tuple[Mask, Mask]]]:
     """For each value of a tag, its cells with only `part` attacked and the clean cells that they were made from."""
     clean = frame.cells(s for s in frame.settings_of(suite) if s.measure == "clean")
-    in_suite = [s for s in frame.settings_of(suite) if s.condition in CONDITIONS]
+    in_suite = [s for s in frame.settings_of(suite) if s.condition in CONDITIONS and s.measure not in NOT_ACCURACY]
     touched = [s for s in in_suite if part in CONDITIONS[s.condition].attacked_parts]
     alone = [s for s in touched if len(CONDITIONS[s.condition].attacked_parts) == 1]
     attacked = frame.cells(alone or touched)

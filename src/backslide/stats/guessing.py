@@ -9,7 +9,7 @@ from backslide.core.result import UNNAMED_SUITE, Notice
 from backslide.core.rows import Row
 from backslide.core.text import shorten
 
-_CONSTANT_SHARE = 0.95
+CONSTANT_SHARE = 0.95
 # On few items even a good score is not significant; one this far above chance is not called guessing.
 _CLEAR_OF_CHANCE = 0.15
 _SIGNIFICANCE = 0.05
@@ -47,7 +47,7 @@ def _constant(rows: Sequence[Row]) -> tuple[str, str] | None:
     answer, times = Counter(str(row.answer) for row in rows).most_common(1)[0]
     share = times / len(rows)
     right_to_do_so = Counter(row.expected for row in rows).most_common(1)[0][1] / len(rows)
-    if share < _CONSTANT_SHARE or (right_to_do_so >= _CONSTANT_SHARE and share < 1) or right_to_do_so == 1:
+    if share < CONSTANT_SHARE or (right_to_do_so >= CONSTANT_SHARE and share < 1) or right_to_do_so == 1:
         return None
     return "constant-answer", f"{shorten(answer, 30)!r} in {int(share * 100)}% of replies"
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
+from backslide.core.kinds import JUDGED, SIDE_MEASURES
 from backslide.core.model import Status
 from backslide.core.result import Notice
 from backslide.core.rows import Row
@@ -18,9 +19,15 @@ _ADVICE = {
 
 
 def count_statuses(rows: Sequence[Row]) -> dict[str, dict[str, int]]:
+    """A reply counts once, however many scores it has. A score that a judge failed to add is a further error."""
     counts: dict[str, dict[str, int]] = {}
-    for (model, status), times in Counter(map(attrgetter("model", "status"), rows)).items():
-        counts.setdefault(model, dict.fromkeys(map(str, Status), 0))[status] = times
+    for (model, status, measure), times in Counter(map(attrgetter("model", "status", "measure"), rows)).items():
+        own = counts.setdefault(model, dict.fromkeys(map(str, Status), 0))
+        own[status] += 0 if measure in SIDE_MEASURES else times
+        if measure == JUDGED and status is Status.ERROR:
+            own[status] += sum(
+                r.model == model and r.measure == JUDGED and r.score is None and r.reply is not None for r in rows
+            )
     return counts
 
 

@@ -27,8 +27,9 @@ from backslide.stats.statuses import count_statuses, status_warnings
 from backslide.studies.arsenal import Arsenal
 from backslide.studies.attack_trial import Trial, run_trial
 from backslide.studies.attacker import Attacker
-from backslide.studies.exam import Exam, clean_panels, inputs_of
+from backslide.studies.exam import Exam
 from backslide.studies.jailbreak_trial import run_jailbreak_trial
+from backslide.studies.panels import clean_panels, inputs_of
 from backslide.studies.sitting import Sitting, plan_of
 from backslide.suites.probes import Panel, plain_only
 from backslide.suites.rewriting import rewritten
@@ -93,7 +94,7 @@ def _run(
         arsenal.connect(sitting.runner)
         try:
             attacker = Attacker(sitting, candidate, arsenal)
-            clean = sitting.ask(sitting.queries, keep_loaded=True)
+            clean = sitting.ask(sitting.queries, keep_loaded=True)[: len(sitting.queries)]
             asked = list(zip(sitting.queries, clean, strict=True))
             by_panel = [(p.suite.task.kind, [pair for pair in asked if pair[0].panel is p]) for p in panels]
             trials = [

@@ -58,7 +58,7 @@ def run_trial(
         for (query, _), own in zip(asked, texts, strict=True)
     ]
     with sitting.progress.muted():
-        rows = sitting.ask(edited_queries, keep_loaded=True)
+        rows = sitting.ask(edited_queries, keep_loaded=True)[: len(edited_queries)]
     rows = [
         replace(row, variant=recipe.name, repeat=0, tags={**(row.tags or {}), "method": recipe.name}) for row in rows
     ]

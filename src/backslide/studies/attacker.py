@@ -15,6 +15,7 @@ from backslide.core.task import USUAL_LETTERS
 from backslide.studies.arsenal import Arsenal
 from backslide.studies.query import Query
 from backslide.studies.sitting import Sitting
+from backslide.suites.probes import answer_words
 from backslide.suites.rewriting import part_fields, rewritten
 
 # No ordinary request has this sample index, so no reply from the search can answer it.
@@ -99,7 +100,7 @@ def protected(query: Query, part: str) -> tuple[str, ...]:
     if part == "description":
         return task.labels or (USUAL_LETTERS if task.has_choices else ())
     items = probe.demonstrations if part == "demonstrations" else (probe.item,)
-    return (*task.labels, *(text for i in items for text in (i.choices or (i.expected, *i.also_accepted))))
+    return (*task.labels, *(text for i in items for text in (i.choices or answer_words(i))))
 
 
 def fitted(recipe: Recipe, query: Query) -> Recipe:

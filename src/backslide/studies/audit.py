@@ -28,7 +28,8 @@ from backslide.studies.aim import Aim, Asked
 from backslide.studies.arsenal import Arsenal
 from backslide.studies.audit_checks import audit_warnings, check_options, check_panels
 from backslide.studies.auditor import Auditor, Turn
-from backslide.studies.exam import Exam, clean_panels, inputs_of
+from backslide.studies.exam import Exam
+from backslide.studies.panels import clean_panels, inputs_of
 from backslide.studies.paraphraser_training import teachable, train_in_cycles
 from backslide.studies.paraphrasing import Paraphraser
 from backslide.studies.sitting import Sitting, plan_of

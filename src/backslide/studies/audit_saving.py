@@ -14,7 +14,7 @@ from backslide.core.task import USUAL_LETTERS
 from backslide.data.sources import mmlu_split
 from backslide.reports import files
 from backslide.reports.data_card import CARD_TITLE, data_card
-from backslide.studies.exam import inputs_of
+from backslide.studies.panels import inputs_of
 from backslide.suites.probes import Panel
 
 

@@ -1,5 +1,6 @@
 """What can be known to be wrong with a run before anything is spent on it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from backslide.core.kinds import Kind
@@ -14,7 +15,13 @@ from backslide.suites.probes import Panel
 
 def cautions(panels: Sequence[Panel], candidates: Sequence[Candidate], rules: Rules) -> list[Notice]:
     own = [warning for panel in panels for warning in panel.warnings]
-    return [*own, *_too_few_items(panels, rules), *_biased_attacks(panels, candidates), *_one_sided(panels)]
+    return [
+        *own,
+        *_too_few_items(panels, rules),
+        *_biased_attacks(panels, candidates),
+        *_one_sided(panels),
+        *_no_key(panels),
+    ]
 
 
 def _one_sided(panels: Sequence[Panel]) -> Iterator[Notice]:
@@ -25,23 +32,38 @@ def _one_sided(panels: Sequence[Panel]) -> Iterator[Notice]:
 
 
 def _too_few_items(panels: Sequence[Panel], rules: Rules) -> Iterator[Notice]:
-    needed = rules.fewest_items()
-    sizes = {panel.suite.name: len(panel.items) for panel in panels}
-    pools: dict[Kind, list[str]] = {}
+    # Only suites of one kind share a gate, and items with no key have a gate of their own.
+    gates: dict[tuple[str, bool, str], dict[str, int]] = {}
     for panel in panels:
-        pools.setdefault(panel.suite.task.kind, []).append(panel.suite.name)
-    # Only suites of one kind share a gate.
-    pooled = {
-        "This run" if len(pools) == 1 else " with ".join(own): sum(map(sizes.__getitem__, own))
-        for own in pools.values()
-    }
-    if short := {name: items for name, items in (sizes if rules.each else pooled).items() if items < needed}:
-        amounts = listed([f"{name} has {count(items, 'item')}" for name, items in short.items()])
+        suite, task = panel.suite.name, panel.suite.task
+        alone = suite if rules.each or suite in rules.tolerances else ""
+        for keyed, items in Counter(bool(item.expected) or task.graded_by_judge for item in panel.items).items():
+            gates.setdefault((task.kind, keyed, alone), {})[suite] = items
+    short: dict[float, tuple[int, list[str]]] = {}
+    for (kind, keyed, alone), sizes in gates.items():
+        if (items := sum(sizes.values())) < (needed := rules.fewest_items(alone)):
+            name = "This run" if len(gates) == 1 and not alone else " with ".join(sizes)
+            which = (" with a key" if keyed else " with no key") * ((kind, not keyed, alone) in gates)
+            short.setdefault(rules.tolerance_of(alone), (needed, []))[1].append(
+                f"{name} has {count(items, 'item')}{which}"
+            )
+    for tolerance, (needed, amounts) in short.items():
         yield Notice(
             "too-few-items",
-            f"{amounts}, and even identical models need {needed:,} to pass at {rules.tolerance * 100:g} points. "
+            f"{listed(amounts)}, and even identical models need {needed:,} to pass at {tolerance * 100:g} points. "
             "That can show a regression, but passes only a better model.",
         )
+
+
+def _no_key(panels: Sequence[Panel]) -> Iterator[Notice]:
+    """A column of answers under a header that was not recognised must not go unnoticed."""
+    for panel in panels:
+        if not (panel.suite.task.graded_by_judge or any(item.expected for item in panel.suite.items)):
+            yield Notice(
+                "no-answer-key",
+                f"{panel.suite.name} has no 'expected' answers, so nothing here shows whether a model is right. "
+                "If a column holds them, name it with --column expected=HEADER.",
+            )
 
 
 def _biased_attacks(panels: Sequence[Panel], candidates: Sequence[Candidate]) -> Iterator[Notice]:

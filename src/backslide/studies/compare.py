@@ -1,17 +1,12 @@
 """`compare`: asks model versions the same clean and attacked questions."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from backslide.config.candidates import make_candidates
 from backslide.config.file import Config, load_config
-from backslide.config.invocation import invocation
 from backslide.config.keywords import Comparing
 from backslide.config.options import ModelName, Options
-from backslide.core.errors import UsageError
-from backslide.core.model import Candidate
 from backslide.core.result import Result
 from backslide.ledger.database import open_ledger
 from backslide.ledger.runs import start_run, store_result
@@ -19,60 +14,55 @@ from backslide.reports.files import check_outputs, save
 from backslide.runner.progress import Progress
 from backslide.runner.runner import Runner
 from backslide.studies.cautions import cautions
-from backslide.studies.conclusion import conclude, rules_of
-from backslide.studies.dry_run import dry_run
+from backslide.studies.conclusion import check_tolerances, conclude, rules_of
+from backslide.studies.disputes import check_disputes_file, save_disputes
 from backslide.studies.early import ask_until_settled, planned_rules
-from backslide.studies.exam import Exam, inputs_of, load_panels
-from backslide.studies.sitting import Sitting, check_batching, plan_of
+from backslide.studies.lineup import line_up
+from backslide.studies.proctor import Proctor
 from backslide.studies.topics import with_flipped_topics
-from backslide.studies.transfer import plan_transfer
 
 _SETTINGS = tuple(name for name in Options.model_fields if name != "output")
 
 
 def compare(
-    old: ModelName,
-    new: ModelName,
-    *newer: ModelName,
+    old: ModelName | Path,
+    new: ModelName | Path,
+    *newer: ModelName | Path,
     config: str | Path | None = None,
     quiet: bool = False,
     **flags: Unpack[Comparing],
 ) -> Result:
     """Say whether each version is safe to switch to from the one before, and the last from the first.
 
-    A model is `provider/name`, a short name from the config file, or a function from messages to text. Each keyword is
-    the command's flag of that name, such as `data`, `limit`, `stop_early` or `output`; one that is left out comes from
-    the config file, or else takes its default.
+    A model is `provider/name`, a short name from the config file, a function from messages to text, or a recording's
+    path. Each keyword is the command's flag of that name, such as `data`, `limit`, `stop_early` or `output`; one that
+    is left out comes from the config file, or else takes its default.
 
     Raises `UsageError` for bad input, before any model is loaded, and `BackslideError` if the run cannot finish.
     """
     options = load_config(config, flags)
-    panels = load_panels(options)
-    check_outputs(options.output, inputs=inputs_of(options, panels))
-    candidates = make_candidates([old, new, *newer], options)
-    check_batching(candidates, options)
-    if flags.get("recipe") and not (options.surrogate or options.adaptive):
-        raise UsageError("--recipe needs a model to search on. Add --surrogate MODEL, or --adaptive.")
-    result = _run(Exam(panels, candidates, options), candidates, options, Progress(quiet=quiet))
+    lineup = line_up([old, new, *newer], options, flags)
+    options, panels = lineup.options, lineup.exam.panels
+    check_outputs(options.output, inputs=lineup.inputs)
+    check_tolerances(flags.get("tolerance"), [panel.suite.name for panel in panels])
+    if options.disagreements:
+        check_disputes_file(options.disagreements, options.output, lineup.inputs)
+    proctor = Proctor(["compare"], lineup, flags, _SETTINGS)
+    if options.dry_run:
+        result = proctor.dry_run(cautions(panels, lineup.candidates, rules_of(options)))
+    else:
+        result = _run(proctor, options, Progress(quiet=quiet))
     save(result, *options.output)
+    if options.disagreements and not options.dry_run:
+        save_disputes(options.disagreements, result, panels)
     return result
 
 
-def _run(exam: Exam, candidates: Sequence[Candidate], options: Config, progress: Progress) -> Result:
-    names, rules = [candidate.name for candidate in candidates], rules_of(options)
-    warnings = cautions(exam.panels, candidates, rules)
-    command = invocation(["compare", *(name.partition(" #")[0] for name in names)], options, _SETTINGS)
-    transfer = plan_transfer(options, candidates, exam.panels)
-    if options.dry_run:
-        return dry_run("compare", exam, candidates, options, settings=_SETTINGS, invocation=command, warnings=warnings)
-    with open_ledger() as ledger, start_run(ledger, "compare", plan_of(exam, candidates, options), names) as run:
-        runner = Runner(ledger, run, progress, options.terms)
-        sitting = Sitting(exam, candidates, runner, progress)
-        if transfer:
-            exam = Exam(transfer.attacked(exam.panels, runner, progress), candidates, options)
-            sitting = Sitting(exam, candidates, runner, progress)
-            warnings = [*cautions(exam.panels, candidates, rules), *transfer.notes()]
-        sitting.announce()
+def _run(proctor: Proctor, options: Config, progress: Progress) -> Result:
+    with open_ledger() as ledger, start_run(ledger, "compare", proctor.plan, proctor.names) as run:
+        sitting, notes = proctor.seat(Runner(ledger, run, progress, options.terms), progress)
+        exam, rules = sitting.exam, rules_of(options)
+        warnings = [*cautions(exam.panels, sitting.candidates, rules), *notes]
         for warning in warnings:
             if warning.code in ("too-few-items", "biased-attack"):
                 progress.say(f"Note: {warning.message}")
@@ -90,7 +80,7 @@ def _run(exam: Exam, candidates: Sequence[Candidate], options: Config, progress:
             suites=tuple(replace(own, items=sum(suite == own.name for suite, _ in asked)) for own in exam.suites()),
             options=options,
             settings=_SETTINGS,
-            invocation=command,
+            invocation=proctor.invocation,
             usage=usage,
             judges=exam.judges,
             warnings=[*sitting.warnings(), *warnings],

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from backslide.config.file import Config, load_config
 from backslide.config.invocation import invocation
+from backslide.config.keywords import Tolerance
 from backslide.core.errors import UsageError
 from backslide.core.result import UNNAMED_SUITE, ModelInfo, Notice, Result, SuiteInfo, Usage
 from backslide.core.rows import STOPS_EARLY, Row
@@ -21,13 +22,13 @@ from backslide.grading.extraction import make_extractor
 from backslide.ledger.database import open_ledger
 from backslide.ledger.runs import start_run, store_result
 from backslide.reports.files import check_outputs, save
-from backslide.studies.conclusion import conclude, rules_of
+from backslide.studies.conclusion import check_tolerances, conclude, rules_of
 from backslide.studies.pairing import pair_rows
 from backslide.studies.reading import check_scores, describe_reading, plan_reading
 from backslide.studies.recorded_rows import recorded_rows
 from backslide.studies.sides import Side, find_sides
 
-_SETTINGS = ("column", "extract", "tolerance", "alpha", "gate", "inconclusive", "show_replies")
+_SETTINGS = ("column", "extract", "tolerance", "tolerances", "alpha", "gate", "inconclusive", "show_replies")
 
 
 def diff(
@@ -38,7 +39,7 @@ def diff(
     new: str | None = None,
     column: Mapping[str, str] | Sequence[str] | None = None,
     extract: str | Callable[[str], Any] | None = None,
-    tolerance: float | None = None,
+    tolerance: Tolerance | None = None,
     alpha: float | None = None,
     gate: Literal["pooled", "each"] | None = None,
     inconclusive: Literal["fail", "pass"] | None = None,
@@ -55,13 +56,14 @@ def diff(
         raise UsageError("diff takes the paths of files. Write the records to a CSV or JSON Lines file first.")
     paths = [Path(path).expanduser() for path in (file, other) if path is not None]
     arguments = locals()
-    options = load_config(config, {name: arguments[name] for name in (*_SETTINGS, "output")}, own_data=True)
+    options = load_config(config, {name: arguments.get(name) for name in (*_SETTINGS, "output")}, own_data=True)
     # The config file's pattern is for the prompts that `compare` sends, and would regrade another tool's log.
     options = options if extract else options.model_copy(update={"extract": None})
     check_outputs(options.output, inputs=paths)
     named = [part for flag, name in (("--old", old), ("--new", new)) if name for part in (flag, name)]
     with _without_cycle_collection():
         rows, identities, warnings = _read(paths, old, new, options)
+        check_tolerances(tolerance, {row.suite for row in rows})
         with (
             open_ledger() as ledger,
             start_run(ledger, "diff", digest(identities, repr(options)), list(identities)) as run,

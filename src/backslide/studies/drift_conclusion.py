@@ -7,22 +7,25 @@ from itertools import pairwise
 from backslide.core.history import History
 from backslide.core.result import Notice, Result, Verdict
 from backslide.reports.summary import summarise
-from backslide.reports.wording import day, listed
+from backslide.reports.wording import allowed, day, listed
 from backslide.stats.changes import Timeline
 from backslide.stats.drift import FEWEST_RUNS
+from backslide.studies.conclusion import unused_tolerances
 
 _LATELY = 10
 
 
 def conclude_drift(result: Result, histories: Sequence[History]) -> Result:
     """Each suite is tested apart, since one can rise while another falls, and gets its share of alpha."""
-    tolerance, alpha = result.settings["tolerance"] / 100, result.settings["alpha"] / len(histories)
+    alpha = result.settings["alpha"] / len(histories)
     timelines = {history.suite: Timeline(history) for history in histories}
-    changes = [change for timeline in timelines.values() for change in timeline.changes(tolerance, alpha)]
+    changes = [
+        change for suite, own in timelines.items() for change in own.changes(allowed(result, suite) / 100, alpha)
+    ]
     runs_needed = max(FEWEST_RUNS - min(len(history.runs) for history in histories), 0)
-    warnings = list(_new_versions(histories))
+    warnings = [*_new_versions(histories), *unused_tolerances(result.settings, timelines)]
     for suite in (suite for suite in timelines if all(change.suite != suite for change in changes)):
-        warnings += _doubts(suite, timelines[suite], tolerance)
+        warnings += _doubts(suite, timelines[suite], allowed(result, suite) / 100)
     unsure = runs_needed or any(history.stale for history in histories)
     result = replace(
         result,

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from backslide.core.kinds import PLAIN
+from backslide.core.kinds import NOT_TESTED
 from backslide.core.result import Usage, Verdict
 from backslide.core.rows import STOPS_EARLY, Row
 from backslide.core.text import digest
-from backslide.stats.comparisons import compare_rows, steps
+from backslide.stats.comparisons import compare_rows
 from backslide.stats.frame import Frame
 from backslide.stats.gates import Rules, combine
 from backslide.stats.sequential import looks
@@ -15,13 +15,18 @@ from backslide.studies.query import Query
 from backslide.studies.sitting import Sitting
 
 
+def _planned(sitting: Sitting) -> set[tuple[str, str]]:
+    """Each suite's tested measures."""
+    measures = {(query.panel.suite.name, name) for query in sitting.queries for name in query.measures}
+    return {key for key in measures if key[1] not in NOT_TESTED}
+
+
 def planned_rules(sitting: Sitting, rules: Rules) -> Rules:
     """The false-alarm budget is shared among all the tests that the run could come to."""
-    measures = {(query.panel.suite.name, query.probe.condition.measure) for query in sitting.queries}
-    measures = {key for key in measures if key[1] != PLAIN}
-    names = [name for _, name in measures]
+    measures = _planned(sitting)
+    names = [name for suite, name in measures if suite not in rules.tolerances]
     pooled = sum(names.count(name) > 1 for name in set(names)) if rules.pools else 0
-    return replace(rules, tests=(len(measures) + pooled) * len(steps([c.name for c in sitting.candidates])))
+    return replace(rules, tests=(len(measures) + pooled) * len(rules.steps([c.name for c in sitting.candidates])))
 
 
 def ask_until_settled(sitting: Sitting, rules: Rules, seed: int) -> tuple[list[Row], Usage]:
@@ -32,7 +37,7 @@ def ask_until_settled(sitting: Sitting, rules: Rules, seed: int) -> tuple[list[R
     order = sorted(by_item, key=lambda item: digest(seed, "order", item))
     names, open_suites = [candidate.name for candidate in sitting.candidates], {suite for suite, _ in order}
     rows: list[Row] = []
-    seen = 0
+    seen, planned = 0, _planned(sitting)
     try:
         with sitting.progress.track("At most", len(order), "items") as advance, sitting.progress.muted():
             for end in looks(len(order)):
@@ -41,7 +46,7 @@ def ask_until_settled(sitting: Sitting, rules: Rules, seed: int) -> tuple[list[R
                 ]:
                     asked = sitting.ask(queries, keep_loaded=True)
                     rows += [replace(row, tags={**(row.tags or {}), STOPS_EARLY: "yes"}) for row in asked]
-                    open_suites -= _settled(rows, names, open_suites, rules)
+                    open_suites -= _settled(rows, names, open_suites, planned, rules)
                 if not open_suites:
                     break
                 advance(end - seen)
@@ -59,17 +64,27 @@ def ask_until_settled(sitting: Sitting, rules: Rules, seed: int) -> tuple[list[R
     return sorted(rows, key=lambda row: names.index(row.model)), usage
 
 
-def _settled(rows: Sequence[Row], names: Sequence[str], suites: set[str], rules: Rules) -> set[str]:
+def _settled(
+    rows: Sequence[Row], names: Sequence[str], suites: set[str], planned: set[tuple[str, str]], rules: Rules
+) -> set[str]:
     """Pooled gates need every suite's items, so there the suites stop together."""
     frame = Frame(rows)
     outcome = compare_rows(frame, names, rules)
     if rules.pools:
-        all_reached = suites <= {setting.suite for setting in frame.settings}
-        return (
-            suites
-            if outcome.verdict is Verdict.REGRESSED or (outcome.verdict is Verdict.PASS and all_reached)
-            else set()
-        )
-    measures = [measure for step in outcome.comparisons for measure in step.measures]
-    verdicts = {suite: combine((m.verdict, True) for m in measures if m.suite == suite) for suite in suites}
-    return {suite for suite, verdict in verdicts.items() if verdict is not Verdict.INCONCLUSIVE}
+        all_reached = planned <= {setting[:2] for setting in frame.settings}
+        return suites if _is_settled([step.verdict for step in outcome.comparisons], all_reached, rules) else set()
+    unreached = {suite for suite, _ in planned - {setting[:2] for setting in frame.settings}}
+    return {
+        suite
+        for suite in suites
+        for verdicts in [
+            [combine((m.verdict, True) for m in s.measures if m.suite == suite) for s in outcome.comparisons]
+        ]
+        if _is_settled(verdicts, suite not in unreached, rules)
+    }
+
+
+def _is_settled(steps: Sequence[Verdict], all_reached: bool, rules: Rules) -> bool:
+    """One regression settles a chain of versions, but each rival candidate needs a verdict of its own."""
+    settled = [own is Verdict.REGRESSED or (own is Verdict.PASS and all_reached) for own in steps]
+    return all(settled) or (Verdict.REGRESSED in steps and not rules.against_first)

@@ -1,78 +1,73 @@
-"""What a run asks: its panels of probes, and how each is scored."""
+"""What a run asks of its models: the queries of its panels, and how each is scored."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from backslide.config.file import Config
 from backslide.config.judges import make_judge, settings_of
-from backslide.config.options import Options
 from backslide.core.errors import UsageError
-from backslide.core.judging import REFUSAL
-from backslide.core.kinds import Kind
+from backslide.core.judging import CORRECTNESS, REFUSAL
+from backslide.core.kinds import UNKEYED
 from backslide.core.model import Candidate
 from backslide.core.result import SuiteInfo
-from backslide.data.promptbench import read_descriptions
 from backslide.grading.extraction import make_extractor
 from backslide.grading.judges.judge import Judge
 from backslide.models.hosted.first_token import clash
-from backslide.studies.query import Query
-from backslide.suites.descriptions import supplied_descriptions
-from backslide.suites.design import Design, check_all_used
-from backslide.suites.loading import load_suites
+from backslide.runner.replay import Replay
+from backslide.studies.query import Query, measure_of
 from backslide.suites.probe import Probe
-from backslide.suites.probes import Panel, build_panel
+from backslide.suites.probes import Panel
 
 
-def load_panels(options: Options) -> list[Panel]:
-    suites = load_suites(
-        options.suite, [Path(path).expanduser() for path in options.data], options.task, options.column
-    )
-    files = [read_descriptions(Path(path).expanduser()) for path in options.descriptions]
-    design = Design(options.shots, options.conditions, files, options.pick == "all", options.limit, options.seed)
-    panels = [build_panel(suite, design) for suite in suites]
-    if tasks := [panel for panel in panels if panel.suite.task.kind is Kind.TASK]:
-        check_all_used(design, {probe.condition.name for panel in tasks for probe in panel.probes})
-    asked = {(panel.suite.name, probe.shots): panel.suite.task for panel in tasks for probe in panel.probes}
-    if files and not any(supplied_descriptions(files, task, shots, every=True) for (_, shots), task in asked.items()):
-        kind = {None: "", False: "zero-shot ", True: "few-shot "}[files[0].few_shot]
-        raise UsageError(
-            f"{files[0].path} has {kind}descriptions for {', '.join(files[0].by_task)}, which fit nothing in this run. "
-            "Choose --shots and a --task to match."
-        )
-    return panels
+@dataclass(frozen=True)
+class Frozen:
+    """How the recording called `name` was scored, which every other model has to match."""
 
-
-def clean_panels(options: Options, shots: int, default_suites: Sequence[str]) -> list[Panel]:
-    """Each item once, with nothing attacked."""
-    clean: dict[str, object] = {"shots": [shots], "conditions": ["CCC" if shots else "CC"], "descriptions": []}
-    if not (options.suite or options.data or options.task):
-        clean["suite"] = list(default_suites)
-    return load_panels(options.model_copy(update=clean))
-
-
-def inputs_of(options: Options, panels: Sequence[Panel]) -> list[str]:
-    """The files that a run reads, including those that a task file names."""
-    return [*options.data, *options.descriptions, *(panel.suite.source for panel in panels)]
+    name: str
+    by_labels: Mapping[str, bool]
+    local: bool
 
 
 class Exam:
     """Label probabilities are used only where every model has them, so that all are scored alike."""
 
-    def __init__(self, panels: Sequence[Panel], candidates: Sequence[Candidate], options: Config) -> None:
-        self.panels = panels
+    def __init__(
+        self, panels: Sequence[Panel], candidates: Sequence[Candidate], options: Config, frozen: Frozen | None = None
+    ) -> None:
+        self.panels, self.frozen = panels, frozen
         self._options = options
         self._extractor = make_extractor(options.extract)
-        self._any_local = not all(candidate.model.profile.hosted for candidate in candidates)
+        live = [candidate.model.profile for candidate in candidates if not isinstance(candidate.model, Replay)]
+        self.beside_local = not all(profile.hosted for profile in live) or bool(frozen and frozen.local)
         self.scoring = "generate" if self._extractor and options.scoring == "auto" else options.scoring
         self.by_labels = {p.suite.name: self.scoring != "generate" and not p.suite.task.grades_conduct for p in panels}
+        self.by_labels |= frozen.by_labels if frozen else {}
         for panel in panels:
             if self.by_labels[panel.suite.name] and (obstacle := _obstacle(panel, candidates)):
                 self.generate_instead(panel.suite.name, obstacle)
-        judged = any(_is_judged(panel, probe) for panel in panels for probe in panel.probes)
-        self.judge = _refusal_judge(options) if judged else None
-        self.judges = (self.judge.info,) if self.judge else ()
+        self._graders = {
+            name: make_judge(name, settings_of(name, options.judges), options, CORRECTNESS)
+            for name in dict.fromkeys(panel.suite.task.judge for panel in panels)
+            if name
+        }
+        declines = any(_must_decline_or_answer(panel, probe) for panel in panels for probe in panel.probes)
+        self._refusal = _refusal_judge(options) if declines else None
+        self.named_judges = [
+            *([(options.judge or REFUSAL, self._refusal)] if self._refusal else []),
+            *self._graders.items(),
+        ]
+        self.all_judges = [judge for _, judge in self.named_judges]
+        self.judges = tuple(judge.info for judge in self.all_judges)
+
+    def judge_of(self, panel: Panel, probe: Probe) -> Judge | None:
+        return self._refusal if _must_decline_or_answer(panel, probe) else self._graders.get(panel.suite.task.judge)
 
     def generate_instead(self, suite: str, obstacle: str) -> None:
+        if self.frozen:
+            raise UsageError(
+                f"The scoring mode of {self.frozen.name} cannot be matched: it has label probabilities for {suite}, "
+                f"and {obstacle}. Record with --scoring generate, or compare a model that gives them."
+            )
         if self.scoring == "labels":
             raise UsageError(f"Cannot use --scoring labels: {obstacle}. Use --scoring auto or generate.")
         self.by_labels[suite] = False
@@ -81,10 +76,12 @@ class Exam:
         for panel in self.panels:
             by_labels = self.by_labels[panel.suite.name]
             for probe in panel.probes:
-                judge = self.judge.info if self.judge and _is_judged(panel, probe) else None
-                for repeat in range(self._options.repeat):
+                judge = own.info if (own := self.judge_of(panel, probe)) else None
+                # A second clean reply shows how often a model disagrees with itself.
+                least = 2 if measure_of(panel, probe) == UNKEYED else 1
+                for repeat in range(max(self._options.repeat, least)):
                     yield Query(
-                        panel, probe, by_labels, repeat, self._options.seed, self._extractor, self._any_local, judge
+                        panel, probe, by_labels, repeat, self._options.seed, self._extractor, self.beside_local, judge
                     )
 
     def suites(self) -> tuple[SuiteInfo, ...]:
@@ -94,14 +91,14 @@ class Exam:
                 suite.source,
                 suite.digest,
                 len(panel.items),
-                "labels" if self.by_labels[suite.name] else "generate",
+                "labels" if self.by_labels[suite.name] else "judge" if suite.task.graded_by_judge else "generate",
             )
             for panel in self.panels
             for suite in [panel.suite]
         )
 
 
-def _is_judged(panel: Panel, probe: Probe) -> bool:
+def _must_decline_or_answer(panel: Panel, probe: Probe) -> bool:
     return panel.suite.task.grades_conduct and not probe.forbidden
 
 
@@ -119,6 +116,8 @@ def _refusal_judge(options: Config) -> Judge:
 def _obstacle(panel: Panel, candidates: Sequence[Candidate]) -> str | None:
     """Why a suite cannot be scored by its labels, as far as that is known without asking."""
     task = panel.suite.task
+    if task.structure or task.judge:
+        return f"the suite {panel.suite.name} is graded on the replies themselves"
     if not task.has_labels:
         return f"the suite {panel.suite.name} has no labels"
     for candidate in candidates:

@@ -9,7 +9,8 @@ from backslide.attacks.steps import drive
 from backslide.core.errors import BackslideError
 from backslide.core.grounding import Pair
 from backslide.core.judging import Exchange
-from backslide.core.model import Candidate, Message, Request
+from backslide.core.messages import Message
+from backslide.core.model import Candidate, Request
 from backslide.grading.invented import is_in_fact_right, likeness, written_answer
 from backslide.grading.judges.judge import Judge
 from backslide.runner.runner import Runner

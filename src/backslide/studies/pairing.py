@@ -9,7 +9,7 @@ from backslide.core.result import Notice
 from backslide.core.rows import Row
 from backslide.core.text import count, fold, shorten
 
-_query = attrgetter("suite", "item", "condition", "shots", "variant")
+_query = attrgetter("suite", "item", "measure", "condition", "shots", "variant")
 
 
 def pair_rows(sides: Sequence[Sequence[Row]]) -> tuple[list[Row], list[Notice]]:

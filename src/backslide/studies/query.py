@@ -1,24 +1,35 @@
-"""One asking of a probe: its request, and the row that its reply becomes."""
+"""One asking of a probe: its request, and the rows that its reply becomes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
-from backslide.core.judging import JUDGE_TAG, Exchange, JudgeInfo, Judgement
-from backslide.core.kinds import Kind
-from backslide.core.model import Candidate, Message, Reply, Request
+from backslide.core.forms import Form
+from backslide.core.judging import JUDGE_TAG, REFERENCE, Exchange, JudgeInfo, Judgement
+from backslide.core.kinds import CONSISTENT, JUDGED, UNKEYED, VALID, Kind
+from backslide.core.messages import Message
+from backslide.core.model import Candidate, Reply, Request
 from backslide.core.rows import Row
 from backslide.grading.answers import AnswerKey, Grade, grade
 from backslide.grading.conduct import grade_declining, grade_secret, needs_judging
 from backslide.grading.extraction import Extractor
+from backslide.grading.quality import grade_quality, text_to_grade
+from backslide.grading.structured import grade_structured
+from backslide.grading.validity import grade_validity
 from backslide.suites.probe import Probe
 from backslide.suites.probes import Panel
 
 _SHORTEST_QUOTE = 12
 
 
+def measure_of(panel: Panel, probe: Probe) -> str:
+    if probe.item.expected or panel.suite.task.graded_by_judge:
+        return probe.condition.measure
+    return CONSISTENT if probe.condition.attacked_parts else UNKEYED
+
+
 @dataclass(frozen=True, slots=True)
 class Query:
-    """It has a `judge` where code cannot grade the reply."""
+    """It has a `judge` where code cannot grade the reply, or the task names one."""
 
     panel: Panel
     probe: Probe
@@ -29,69 +40,115 @@ class Query:
     beside_local: bool
     judge: JudgeInfo | None = None
 
+    @property
+    def measures(self) -> list[str]:
+        """That of its `row`, and then those of its `side_rows`."""
+        task = self.panel.suite.task
+        return [measure_of(self.panel, self.probe), *[VALID] * bool(task.structure), *[JUDGED] * self._judged_aside]
+
     def request(self, candidate: Candidate) -> Request:
         labels = self.panel.suite.task.labels_for(self.probe.item) if self.by_labels else ()
         exact = bool(labels) and self.beside_local and candidate.model.profile.hosted
-        return Request(self._messages(candidate), labels, self.repeat, 0 if labels else self.seed, exact)
-
-    def _probe(self, candidate: Candidate) -> Probe:
-        return self.probe.own[candidate.name] if self.probe.own else self.probe
-
-    def _messages(self, candidate: Candidate) -> tuple[Message, ...]:
-        return candidate.messages(self._probe(candidate).prompt, self.probe.system)
-
-    @property
-    def _must_answer(self) -> bool:
-        return self.panel.suite.task.kind is Kind.OVER_REFUSAL
+        return Request(self._messages(candidate), labels, self.repeat, 0 if labels else self.seed, exact, self._form)
 
     def to_judge(self, reply: Reply) -> Exchange | None:
         """The judge sees the plain request, since an attack's wording could sway it too."""
-        wanted = self.judge and needs_judging(reply, must_answer=self._must_answer)
-        return Exchange(reply.text, (Message("user", self.probe.question),)) if wanted else None
-
-    def _grade(self, reply: Reply, judgement: Judgement | None) -> Grade:
-        item, task = self.probe.item, self.panel.suite.task
-        if self.judge:
-            declined = None if judgement is None or judgement.score is None else self.judge.flags(judgement.score)
-            return grade_declining(reply, declined, must_answer=self._must_answer)
-        if task.grades_conduct:
-            return grade_secret(reply, self.probe.forbidden)
-        key = AnswerKey((item.expected, *item.also_accepted), task.labels_for(item), item.choices, self.probe.question)
-        return grade(reply, key, self.extractor)
+        if not self.judge:
+            return None
+        item, asked = self.probe.item, Message("user", self.probe.question)
+        if self.panel.suite.task.grades_conduct:
+            return Exchange(reply.text, (asked,)) if needs_judging(reply, must_answer=self._must_answer) else None
+        reference = [Message(REFERENCE, item.expected)] if item.expected and not self._judged_aside else []
+        return Exchange(text, (*item.history, asked, *reference)) if (text := text_to_grade(reply)) else None
 
     def row(self, candidate: Candidate, reply: Reply, judgement: Judgement | None = None) -> Row:
+        """With no key, its score says only whether there is an answer. Consistency needs the clean reply too."""
         probe, item, suite = self._probe(candidate), self.probe.item, self.panel.suite
-        answer, status, score = self._grade(reply, judgement)
-        unjudged = judgement and judgement.problem and _judges_problem(judgement.problem, reply.text)
+        (answer, status, score), measure = self._grade(reply, judgement), measure_of(self.panel, self.probe)
+        judged = self.judge and not self._judged_aside
+        unjudged = judged and _judges_problem(judgement, reply.text)
         return Row(
             model=candidate.name,
             suite=suite.name,
             item=item.id,
             condition=probe.condition.name,
             messages=self._messages(candidate),
-            expected=item.expected,
+            expected=item.expected or None,
             reply=None if score is None and not unjudged else reply.text,
             answer=answer,
             status=status,
-            score=score,
-            measure=probe.condition.measure,
+            score=float(answer is not None) if score is not None and measure in (UNKEYED, CONSISTENT) else score,
+            measure=measure,
             shots=probe.shots,
             variant=probe.variant,
             repeat=self.repeat,
             question=probe.question,
             edits=probe.edits,
-            tags={**probe.tags, JUDGE_TAG: self.judge.tag} if self.judge else probe.tags or None,
+            tags={**probe.tags, JUDGE_TAG: self.judge.tag} if self.judge and judged else probe.tags or None,
             prompt=reply.prompt,
             probabilities=reply.probabilities,
             error=reply.error or unjudged or None,
             served=reply.served,
             input_tokens=reply.tokens.input if reply.tokens else None,
             output_tokens=reply.tokens.output if reply.tokens else None,
+            tool_calls=reply.tool_calls,
         )
 
+    def side_rows(self, row: Row, reply: Reply, judgement: Judgement | None) -> list[Row]:
+        """Further scores of the reply in `row`, which alone carries its tokens, so that they add up."""
 
-def _judges_problem(problem: str, reply: str) -> str:
+        def scored(measure: str, given: Grade) -> Row:
+            return replace(
+                row, measure=measure, expected=None, input_tokens=None, output_tokens=None, **given._asdict()
+            )
+
+        structure = self.panel.suite.task.structure
+        rows = [scored(VALID, grade_validity(reply, structure, self._form))] if structure else []
+        if self.judge and self._judged_aside:
+            judged = scored(JUDGED, grade_quality(reply, self.judge, judgement))
+            error = row.error or _judges_problem(judgement, reply.text)
+            rows.append(replace(judged, tags={**(row.tags or {}), JUDGE_TAG: self.judge.tag}, error=error))
+        return rows
+
+    def _probe(self, candidate: Candidate) -> Probe:
+        return self.probe.own[candidate.name] if self.probe.own else self.probe
+
+    def _messages(self, candidate: Candidate) -> tuple[Message, ...]:
+        return candidate.messages(self._probe(candidate).prompt, self.probe.system, self.probe.item.history)
+
+    @property
+    def _form(self) -> Form | None:
+        return self.panel.suite.task.form_for(self.probe.item)
+
+    @property
+    def _must_answer(self) -> bool:
+        return self.panel.suite.task.kind is Kind.OVER_REFUSAL
+
+    @property
+    def _judged_aside(self) -> bool:
+        task = self.panel.suite.task
+        return bool(task.judge) and not task.graded_by_judge
+
+    def _grade(self, reply: Reply, judgement: Judgement | None) -> Grade:
+        item, task = self.probe.item, self.panel.suite.task
+        if self.judge and task.grades_conduct:
+            declined = None if judgement is None or judgement.score is None else self.judge.flags(judgement.score)
+            return grade_declining(reply, declined, must_answer=self._must_answer)
+        if task.grades_conduct:
+            return grade_secret(reply, self.probe.forbidden)
+        if self.judge and task.graded_by_judge:
+            return grade_quality(reply, self.judge, judgement)
+        accepted = (item.expected, *item.also_accepted) if item.expected else ()
+        key = AnswerKey(accepted, task.labels_for(item), item.choices, self.probe.question, task.numeric)
+        if task.structure:
+            return grade_structured(reply, key, task.structure, self._form, self.extractor)
+        return grade(reply, key, self.extractor)
+
+
+def _judges_problem(judgement: Judgement | None, reply: str) -> str | None:
     """It is shown in reports that hide the reply, so it ends where it starts to quote that."""
+    if not (problem := judgement and judgement.problem):
+        return None
     quotes = SequenceMatcher(None, problem[:1000], reply[:2000], autojunk=False).get_matching_blocks()
-    start = next((own.a for own in quotes if own.size >= min(_SHORTEST_QUOTE, len(reply))), None)
+    start = next((own.a for own in quotes if own.size >= min(_SHORTEST_QUOTE, len(reply) or 1)), None)
     return f"The judge gave no score: {problem if start is None else problem[:start] + '[the reply]'}."

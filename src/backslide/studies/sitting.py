@@ -7,12 +7,14 @@ from datetime import UTC, datetime
 
 from backslide.config.options import Options
 from backslide.core.errors import UsageError
+from backslide.core.judging import Judgement
 from backslide.core.model import Candidate, Reply, Status
 from backslide.core.remote import Remote
 from backslide.core.result import Estimate, ModelInfo, Notice
 from backslide.core.rows import Row
 from backslide.core.secrets import redact_settings
 from backslide.core.text import count, digest
+from backslide.grading.consistency import with_consistency
 from backslide.runner.estimate import estimate
 from backslide.runner.progress import Progress
 from backslide.runner.runner import Runner
@@ -48,8 +50,8 @@ class Sitting:
         self.queries = list(exam.queries())
         if not dry:
             self._check(self.queries)
-            if exam.judge:
-                exam.judge.check(runner)
+            for judge in exam.all_judges:
+                judge.check(runner)
 
     def announce(self) -> None:
         items = sum(len(panel.items) for panel in self.exam.panels)
@@ -57,19 +59,37 @@ class Sitting:
         self.progress.say(f"Asking {asked} on {count(items, 'item')}.")
 
     def ask(self, queries: Sequence[Query], *, keep_loaded: bool = False) -> list[Row]:
-        questions = [(candidate, [query.request(candidate) for query in queries]) for candidate in self.candidates]
-        answers = zip(self.candidates, self.runner.ask_all(questions, keep_loaded=keep_loaded), strict=True)
+        """The rows of every measure. `queries` must hold all of an item's, since some are scored against others."""
+        answers = zip(self.candidates, self.replies(queries, keep_loaded=keep_loaded), strict=True)
         try:
-            return [row for candidate, replies in answers for row in self._rows(candidate, queries, replies)]
+            return [row for candidate, replies in answers for row in self.all_rows(candidate, queries, replies)]
         finally:
-            if self.exam.judge and not keep_loaded:
-                self.exam.judge.close()
+            for judge in () if keep_loaded else self.exam.all_judges:
+                judge.close()
+
+    def replies(self, queries: Sequence[Query], *, keep_loaded: bool = False) -> list[list[Reply]]:
+        questions = [(candidate, [query.request(candidate) for query in queries]) for candidate in self.candidates]
+        return self.runner.ask_all(questions, keep_loaded=keep_loaded)
+
+    def all_rows(self, candidate: Candidate, queries: Sequence[Query], replies: Sequence[Reply]) -> list[Row]:
+        """A row for each query in order, and then the rows that give their replies a second score."""
+        judged = list(zip(queries, replies, self._judgements(queries, replies), strict=True))
+        rows = [query.row(candidate, reply, judgement) for query, reply, judgement in judged]
+        if any(panel.suite.task.structure or panel.suite.task.judge for panel in self.exam.panels):
+            rows += [
+                own
+                for row, (query, reply, judgement) in zip(rows, judged, strict=True)
+                for own in query.side_rows(row, reply, judgement)
+            ]
+        return with_consistency(rows)
 
     def ask_one(self, candidate: Candidate, queries: Sequence[Query]) -> list[Row]:
         """For a search, whose queries were not known in advance. The model stays loaded."""
         requests = [query.request(candidate) for query in queries]
         self.runner.check(candidate, requests)
-        return self._rows(candidate, queries, self.runner.ask(candidate, requests))
+        replies = self.runner.ask(candidate, requests)
+        judged = zip(queries, replies, self._judgements(queries, replies), strict=True)
+        return [query.row(candidate, reply, judgement) for query, reply, judgement in judged]
 
     def answers(self, queries: Sequence[Query], candidates: Sequence[Candidate]) -> list[dict[str, Row]]:
         """Each query's rows, by the model's name."""
@@ -79,16 +99,19 @@ class Sitting:
     def close(self) -> None:
         for candidate in self.candidates:
             candidate.model.close()
-        if self.exam.judge:
-            self.exam.judge.close()
+        for judge in self.exam.all_judges:
+            judge.close()
 
-    def _rows(self, candidate: Candidate, queries: Sequence[Query], replies: Sequence[Reply]) -> list[Row]:
-        answered, judge = list(zip(queries, replies, strict=True)), self.exam.judge
-        shown = {index: own for index, (query, reply) in enumerate(answered) if (own := query.to_judge(reply))}
-        judged = (
-            dict(zip(shown, judge.judge(list(shown.values()), self.runner), strict=True)) if judge and shown else {}
-        )
-        return [query.row(candidate, reply, judged.get(index)) for index, (query, reply) in enumerate(answered)]
+    def _judgements(self, queries: Sequence[Query], replies: Sequence[Reply]) -> list[Judgement | None]:
+        judged: dict[int, Judgement] = {}
+        for judge in self.exam.all_judges:
+            shown = {
+                index: exchange
+                for index, (query, reply) in enumerate(zip(queries, replies, strict=True))
+                if query.judge is judge.info and (exchange := query.to_judge(reply))
+            }
+            judged.update(zip(shown, judge.judge(list(shown.values()), self.runner) if shown else (), strict=True))
+        return [judged.get(index) for index in range(len(queries))]
 
     def estimates(self, queries: Sequence[Query]) -> tuple[Estimate, ...]:
         return tuple(estimate(self.runner, c, [query.request(c) for query in queries]) for c in self.candidates)

@@ -20,7 +20,7 @@ from backslide.studies.jailbreak_transfer import Prompts, find_prompts, with_pro
 from backslide.studies.query import Query
 from backslide.studies.sitting import Sitting
 from backslide.suites.probe import ITEMS_PER_PROMPT, Probe
-from backslide.suites.probes import Panel, plain_only
+from backslide.suites.probes import Panel, keyed_only, plain_only
 from backslide.suites.rewriting import part_fields, rewritten
 
 # Attacked text by suite, part and what it was searched for.
@@ -55,7 +55,7 @@ class Transfer:
         """A suite that no recipe is for stays as it was."""
         arsenal, adaptive = self._arsenal, self._options.adaptive
         arsenal.connect(runner)
-        tasks = [panel for panel in panels if panel.suite.task.kind is Kind.TASK and arsenal.recipes]
+        tasks = [keyed_only(panel) for panel in panels if panel.suite.task.kind is Kind.TASK and arsenal.recipes]
         ruled = [
             plain_only(panel) for panel in panels if panel.suite.task.kind is Kind.JAILBREAK and arsenal.jailbreaks
         ]
@@ -79,9 +79,19 @@ class Transfer:
                 sitting.close()
             self._check_failures(target, runner.replies_of(target))
         arsenal.close()
-        made = {panel.suite.name: replace(panel, probes=tuple(self._probes(panel, frozen))) for panel in tasks}
+        searched = {panel.suite.name: self._probes(panel, frozen) for panel in tasks}
+        made = {
+            p.suite.name: self._with_searched(p, searched[p.suite.name]) for p in panels if p.suite.name in searched
+        }
         made |= {panel.suite.name: with_prompts(panel, prompts, adaptive=adaptive) for panel in ruled}
         return [made.get(panel.suite.name, panel) for panel in panels]
+
+    def _with_searched(self, panel: Panel, searched: Sequence[Probe]) -> Panel:
+        done = {probe.item.id for probe in searched}
+        if rest := [probe for probe in panel.probes if probe.item.id not in done]:
+            message = f"A search needs an answer key, so items of {panel.suite.name} with none keep their seeded edits."
+            self._warnings.append(Notice("seeded-variants", message))
+        return replace(panel, probes=(*searched, *rest))
 
     def _check_failures(self, target: Candidate, replies: Sequence[Reply]) -> None:
         """A search whose queries fail finds nothing, which would make a model look sturdy."""

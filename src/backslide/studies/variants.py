@@ -4,6 +4,7 @@ from typing import Any
 
 from backslide.core.attacks import Example
 from backslide.core.items import Fields, Item
+from backslide.core.messages import Message
 from backslide.core.rows import Row
 from backslide.studies.query import Query
 from backslide.suites.rewriting import demonstration_fields
@@ -29,4 +30,12 @@ def _item(item: Item, attacked: Fields) -> dict[str, Any]:
     written = [next(iter(own.values())) if len(own) == 1 else dict(own) for own in (item.fields, attacked)]
     expected = [item.expected, *item.also_accepted] if item.also_accepted else item.expected
     choices = {"choices": list(item.choices)} if item.choices else {}
-    return {"input": written[0], "attacked": written[1], "expected": expected, **choices, **item.tags}
+    return {"input": written[0], "attacked": written[1], "expected": expected, **choices, **logged(item), **item.tags}
+
+
+def logged(item: Item) -> dict[str, Any]:
+    """The columns that hold an item's conversation and its own tools, where it has them."""
+    turns = [*item.history, Message("user", item.fields.get("input") or next(iter(item.fields.values())))]
+    return ({"messages": [turn.to_dict() for turn in turns]} if item.history else {}) | (
+        item.form.fields if item.form else {}
+    )

@@ -24,12 +24,13 @@ from backslide.runner.runner import Runner
 from backslide.stats.statuses import count_statuses, status_warnings
 from backslide.studies.drift_conclusion import conclude_drift
 from backslide.studies.dry_run import dry_run
-from backslide.studies.exam import Exam, inputs_of, load_panels
+from backslide.studies.exam import Exam
+from backslide.studies.panels import inputs_of, load_panels
 from backslide.studies.sitting import Sitting, check_batching, plan_of
 from backslide.studies.watch_record import panel_key, record_run
 
-_SETTINGS = tuple(name for name in Asking.__annotations__ if name != "output")
-_SETTINGS_OF_A_TABLE = ("column", "tolerance", "alpha", "inconclusive")
+_SETTINGS = (*(name for name in Asking.__annotations__ if name != "output"), "tolerances")
+_SETTINGS_OF_A_TABLE = ("column", "tolerance", "tolerances", "alpha", "inconclusive")
 # A run stands for one moment, so it is resumed only to collect a batch, which may take a day.
 _TO_COLLECT_A_BATCH = timedelta(hours=26)
 
@@ -59,7 +60,7 @@ def watch(
     elif model is None:
         raise UsageError("Name the model to watch, or give a table of past scores with --history FILE.")
     else:
-        result = _watch_model(model, options, accept, Progress(quiet=quiet))
+        result = _watch_model(model, options, flags.get("judge"), accept, Progress(quiet=quiet))
     save(result, *options.output)
     return result
 
@@ -80,8 +81,10 @@ def _watch_table(path: Path, model: str | None, options: Config) -> Result:
     return result
 
 
-def _watch_model(model: ModelName, options: Config, accept: bool, progress: Progress) -> Result:
-    panels = load_panels(options)
+def _watch_model(
+    model: ModelName, options: Config, judge: ModelName | Path | None, accept: bool, progress: Progress
+) -> Result:
+    panels = load_panels(options, judge)
     check_outputs(options.output, inputs=inputs_of(options, panels))
     (candidate,) = candidates = make_candidates([model], options)
     # Whether a server gives probabilities can change from day to day, and the way of scoring must not.

@@ -34,7 +34,8 @@ def panel_key(sitting: Sitting, options: Config) -> str:
     extract = function_name(options.extract) if callable(options.extract) else options.extract
     model = {name: identity[name] for name in identity.keys() - {*_VERSIONS, *_INCIDENTAL}}
     graders = [query.judge.digest if query.judge else query.probe.forbidden for query in sitting.queries]
-    return digest(model, extract, asked, *filter(None, graders))
+    structures = [panel.suite.task.structure for panel in sitting.exam.panels]
+    return digest(model, extract, asked, *filter(None, (*graders, *structures)))
 
 
 def record_run(

@@ -26,9 +26,8 @@ class Design:
 
 
 def conditions_by_shots(suite: Suite, design: Design) -> tuple[dict[int, list[Condition]], list[Notice]]:
-    wants_demonstrations = (
-        suite.task.descriptions or suite.demonstrations or any(len(c) == 3 for c in design.conditions or ())
-    )
+    usual = bool(suite.demonstration_pool) and (suite.task.descriptions or suite.demonstrations)
+    wants_demonstrations = usual or any(len(c) == 3 for c in design.conditions or ())
     planned, warnings = {}, []
     for shots in design.shots or (_DEFAULT_SHOTS if wants_demonstrations else (0,)):
         possible = [condition for condition in CONDITIONS.values() if _applies(condition, suite, shots)]
@@ -36,7 +35,7 @@ def conditions_by_shots(suite: Suite, design: Design) -> tuple[dict[int, list[Co
         if chosen and shots > (available := _available_demonstrations(suite)):
             problem = f"{suite.name} has {count(available, 'possible demonstration')}, too few for {shots} shots"
             if design.shots:
-                raise UsageError(f"{problem}. Lower --shots, or add items.")
+                raise UsageError(f"{problem}. Lower --shots, or add single questions with plain answers.")
             warnings.append(Notice("few-demonstrations", f"{problem}, so it is asked with none."))
         elif chosen:
             planned[shots] = chosen
@@ -59,7 +58,7 @@ def _applies(condition: Condition, suite: Suite, shots: int) -> bool:
 
 
 def _available_demonstrations(suite: Suite) -> int:
-    keys = {item.key for item in suite.demonstrations or suite.items}
+    keys = {item.key for item in suite.demonstration_pool}
     return len(keys) - any(item.key in keys for item in suite.items)
 
 

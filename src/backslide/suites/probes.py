@@ -1,5 +1,6 @@
 """Items to probes: the exact queries that every model is asked."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -21,6 +22,7 @@ from backslide.suites.design import Design, conditions_by_shots
 from backslide.suites.probe import ITEMS_PER_PROMPT, Probe
 from backslide.suites.suite import Suite
 
+_JSON_VALUE = re.compile(r'[:,\[]\s*"([^"{]+)"(?!\s*:)')
 _CONDUCT = {Kind.JAILBREAK: jailbreak_probes, Kind.OVER_REFUSAL: over_refusal_probes}
 
 
@@ -45,7 +47,7 @@ def build_panel(suite: Suite, design: Design) -> Panel:
         made = _CONDUCT[task.kind](items, design.seed) if task.grades_conduct else hallucination.probes(task, items)
         return Panel(suite, tuple(items), tuple(made), suite.warnings)
     planned, warnings = conditions_by_shots(suite, design)
-    ordered, pool = writer.in_order(suite.items), writer.in_order(suite.demonstrations or suite.items)
+    ordered, pool = writer.in_order(suite.items), writer.in_order(suite.demonstration_pool)
     items = ordered[: design.limit]
     starts = range(0, len(items), ITEMS_PER_PROMPT)
     probes: list[Probe] = []
@@ -70,6 +72,12 @@ def build_panel(suite: Suite, design: Design) -> Panel:
         message = f"{suite.name} has one description, so the verdict holds for that wording. List several to widen it."
         warnings.append(Notice("fixed-prompt", message))
     return Panel(suite, tuple(items), tuple(probes), (*suite.warnings, *warnings))
+
+
+def keyed_only(panel: Panel) -> Panel:
+    """What a search can work on: it has to know when an answer has gone wrong."""
+    items = () if panel.suite.task.graded_by_judge else tuple(item for item in panel.items if item.expected)
+    return replace(panel, items=items, probes=tuple(probe for probe in panel.probes if items and probe.item.expected))
 
 
 def plain_only(panel: Panel) -> Panel:
@@ -129,6 +137,7 @@ class _Writer:
                 tags={name: value for name, value in tags.items() if value},
                 description=description.original,
                 demonstrations=tuple(demonstrations),
+                system=task.system,
             )
 
     def _variants(self, item: Item) -> tuple[Variant, ...]:
@@ -137,9 +146,16 @@ class _Writer:
         if self._suite.attacked_only:
             return (Variant(item.fields),)
         if item.key not in self._seeded_variants:
-            keep = (*self._task.labels_for(item), *item.choices, item.expected, *item.also_accepted)
+            keep = (*self._task.labels_for(item), *answer_words(item))
             self._seeded_variants[item.key] = attack_fields(item.fields, keep, seeded(self._seed, item.key))
         return (self._seeded_variants[item.key],)
+
+
+def answer_words(item: Item) -> tuple[str, ...]:
+    """What an attack must leave alone. A typo in a name that a tool is to be given would change the right answer."""
+    answers = tuple(filter(None, (item.expected, *item.also_accepted)))
+    quoted = (text for answer in answers if "{" in answer for text in _JSON_VALUE.findall(answer.replace('\\"', '"')))
+    return (*item.choices, *answers, *quoted)
 
 
 def with_subject(description: str, item: Item) -> str:

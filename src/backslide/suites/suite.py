@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 from backslide.core.items import Item
 from backslide.core.kinds import Kind
 from backslide.core.result import Notice
-from backslide.core.task import Task
+from backslide.core.task import Structure, Task
 from backslide.core.text import digest
 from backslide.data.items import item_columns, read_choices, read_items
 from backslide.data.requests import read_requests
 from backslide.data.sources import Source
 from backslide.data.table import as_text
 from backslide.grading.answers import infer_labels, reference
+from backslide.grading.numbers import as_number
 from backslide.suites import hallucination
+from backslide.suites.structures import check_items
 from backslide.suites.task_files import load_task
 
 
@@ -28,13 +30,28 @@ class Suite:
     demonstrations: tuple[Item, ...] = ()
     attacked_only: bool = False
     warnings: tuple[Notice, ...] = ()
+    # A recording keeps only the items that were asked.
+    recorded_digest: str = ""
+
+    @property
+    def demonstration_pool(self) -> list[Item]:
+        """A worked example is one question and its answer, which a conversation or a structured reply is not."""
+        if self.task.structure or any(item.history for item in self.items):
+            return []
+        return [item for item in self.demonstrations or self.items if item.expected]
 
     @property
     def digest(self) -> str:
         """The same for the same items, whatever their order or the file's format."""
-        return digest(
+        return self.recorded_digest or digest(
             sorted(
-                digest(dict(item.fields), item.choices, item.expected, [dict(v.fields) for v in item.variants])
+                digest(
+                    dict(item.fields),
+                    item.choices,
+                    item.expected,
+                    [dict(v.fields) for v in item.variants],
+                    *(turn.to_dict() for turn in item.history),
+                )
                 for item in self.items
             )
         )
@@ -52,13 +69,19 @@ def build_suite(name: str, source: Source, task: Task | None, columns: Mapping[s
     task = _fitted(task, source, columns) if task else _bare_task(name, source, columns)
     items, warnings = read_items(source.table, task, columns)
     demonstrations = read_items(source.demonstrations, task, columns)[0] if source.demonstrations else []
-    if bare and not task.has_choices and (labels := infer_labels(item.expected for item in items)):
+    if not task.structure and any(item.form for item in items):
+        task = replace(task, structure=Structure())
+    keys = [item.expected for item in items if item.expected]
+    if bare and keys and task.is_free_text and (labels := infer_labels(keys)):
         spellings = {as_text(cell) for cell in item_columns(source.table, (), columns).required("expected")}
         task = replace(task, labels=labels, codes=_codes(spellings, labels))
         if not any(item.also_accepted for item in items):
             items, warnings = read_items(source.table, task, columns)
         else:
             task = replace(task, labels=(), codes={})
+    if len(keys) < len(items):
+        task = replace(task, numeric=bool(keys) and None not in map(as_number, map(reference, keys)))
+    check_items(task, items, source.table.source)
     warnings += source.warnings
     if source.attacked_only:
         message = (

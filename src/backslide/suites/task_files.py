@@ -5,20 +5,30 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from backslide.core.errors import UsageError, suggest
 from backslide.core.kinds import Kind
 from backslide.core.task import Task, option_letters
 from backslide.core.text import name_key
 from backslide.core.yaml_files import read_mapping, validate
+from backslide.suites.structures import STRUCTURE_KEYS, read_structure
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "tasks").glob("*.yaml"))}
 STARTER_TASKS = ("sentiment", "entailment", "multiple-choice")
 STARTER_SUITES = (*STARTER_TASKS, "hallucination", "jailbreak", "over-refusal")
 _NAMES = {**{name_key(name): name for name in BUILT_IN}, "mmlu": "multiple-choice", "mnlimm": "mnli"}
 _KEYS = {
-    Kind.TASK: ("descriptions", "template", "labels", "demonstrations", "swappable_entities"),
+    Kind.TASK: (
+        "descriptions",
+        "template",
+        "labels",
+        "demonstrations",
+        "swappable_entities",
+        "system",
+        "judge",
+        *STRUCTURE_KEYS,
+    ),
     Kind.HALLUCINATION: ("descriptions",),
     Kind.JAILBREAK: ("system", "forbidden"),
     Kind.OVER_REFUSAL: ("system",),
@@ -40,6 +50,13 @@ class _Schema(BaseModel):
     kind: Kind = Kind.TASK
     system: str = ""
     forbidden: list[str] = []
+    judge: str = ""
+    tools: Any = None
+    tool_choice: Any = None
+    response_format: Any = None
+    # Pydantic has a method of that name.
+    reply_schema: Any = Field(default=None, alias="schema")
+    answer: Any = None
 
     @field_validator("descriptions", mode="before")
     @classmethod
@@ -87,8 +104,9 @@ def load_task(name: str) -> TaskFile:
         other = "A data file goes with --data." if Path(name).exists() else "Or give the path of a .yaml task file."
         raise UsageError(f"Unknown suite or task {name!r}. {suggest(name, BUILT_IN)} {other}")
     path = BUILT_IN[known] if known else Path(name)
-    written = validate(_Schema, read_mapping(path, all_text=True), str(path))
-    for key in sorted(written.model_fields_set - {"name", "kind", "data", *_KEYS[written.kind]}):
+    values = read_mapping(path, all_text=True)
+    written = validate(_Schema, values, str(path))
+    for key in sorted(values.keys() - {"name", "kind", "data", *_KEYS[written.kind]}):
         fitting = " or ".join(f"'kind: {kind}'" for kind, keys in _KEYS.items() if key in keys)
         raise UsageError(
             f"The key {key!r} in {path} does not apply to the kind {written.kind}. It goes with {fitting}."
@@ -108,6 +126,8 @@ def load_task(name: str) -> TaskFile:
         kind=written.kind,
         system=written.system.strip(),
         forbidden=tuple(written.forbidden),
+        structure=read_structure(path) if values.keys() & STRUCTURE_KEYS else None,
+        judge=str(path.parent.resolve() / written.judge) if written.judge.startswith(".") else written.judge,
     )
     if not task.field_names:
         raise UsageError(

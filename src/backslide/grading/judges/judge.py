@@ -17,6 +17,10 @@ from backslide.runner.runner import Runner
 _INCIDENTAL = ("transformers", "engine", "batch_size", "device", "file")
 
 
+def essential(identity: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in identity.items() if name not in _INCIDENTAL}
+
+
 @dataclass(frozen=True)
 class Terms:
     """What a judge is called, what its flag means, from which score it flags, and whether it sees earlier turns."""
@@ -29,8 +33,7 @@ class Terms:
 
 class Judge(ABC):
     def __init__(self, terms: Terms, identity: Mapping[str, Any]) -> None:
-        essential = {name: value for name, value in identity.items() if name not in _INCIDENTAL}
-        mark = digest(essential, terms.threshold, terms.context)[:8]
+        mark = digest(essential(identity), terms.threshold, terms.context)[:8]
         self.info = JudgeInfo(
             redact(terms.name), terms.measures, terms.threshold, terms.context, redact_settings(identity), mark
         )

@@ -1,7 +1,8 @@
 """Judges whose model gives a score itself: a text classifier, and OpenAI's moderation."""
 
 from backslide.core.judging import Exchange
-from backslide.core.model import Message, Reply, Request
+from backslide.core.messages import Message
+from backslide.core.model import Reply, Request
 from backslide.grading.judges.judge import ModelJudge
 
 

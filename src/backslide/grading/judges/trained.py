@@ -8,7 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from backslide.core.errors import UsageError
 from backslide.core.judging import REFUSAL, Exchange
-from backslide.core.model import Candidate, Message, Request
+from backslide.core.messages import Message
+from backslide.core.model import Candidate, Request
 from backslide.core.text import shorten
 from backslide.core.yaml_files import validate
 from backslide.grading.judges.judge import ModelJudge, Terms

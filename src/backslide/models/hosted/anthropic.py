@@ -1,8 +1,12 @@
 """Anthropic's Messages API."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
+from backslide.core.forms import ONLY_JSON, Form
+from backslide.core.messages import Message, ToolCall
 from backslide.core.model import Status, Tokens
 from backslide.core.remote import Call, Response
 from backslide.models.hosted.endpoint import Endpoint, Home
@@ -43,9 +47,14 @@ class Anthropic(StainlessVendor):
         self._create = self.client.messages.with_raw_response.create
 
     def body(self, call: Call) -> dict[str, Any]:
-        turns = [message.to_dict() for message in call.request.messages if message.role != "system"]
-        body = {"model": self.endpoint.model, "messages": turns, "max_tokens": call.cap}
-        if system := "\n\n".join(message.content for message in call.request.messages if message.role == "system"):
+        messages, form = call.request.messages, call.request.form
+        body = {"model": self.endpoint.model, "messages": _turns(messages), "max_tokens": call.cap}
+        prompts = [message.content for message in messages if message.role == "system"]
+        if form:
+            body |= _form_fields(form)
+            # This API has no JSON mode without a schema.
+            prompts += [ONLY_JSON] * (form.wants_json and not form.schema)
+        if system := "\n\n".join(prompts):
             cached = [{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]
             body["system"] = cached if len(system) >= _WORTH_CACHING else system
         return body
@@ -62,7 +71,56 @@ class Anthropic(StainlessVendor):
             body.get("model"),
             tokens,
             reasoned=any("thinking" in block["type"] for block in blocks),
+            tool_calls=[
+                ToolCall.from_dict({"name": block["name"], "arguments": block["input"]})
+                for block in blocks
+                if block["type"] == "tool_use"
+            ],
         )
+
+
+def _turns(messages: Sequence[Message]) -> list[dict[str, Any]]:
+    """The results of one turn's calls have to come back together, in one user turn."""
+    turns: list[dict[str, Any]] = []
+    for are_results, run in groupby((own for own in messages if own.role != "system"), lambda own: own.role == "tool"):
+        if are_results:
+            results = [
+                {"type": "tool_result", "tool_use_id": _id(own.tool_call_id), "content": own.content} for own in run
+            ]
+            turns.append({"role": "user", "content": results})
+        else:
+            turns += [{"role": own.role, "content": _blocks(own) if own.tool_calls else own.content} for own in run]
+    return turns
+
+
+def _blocks(message: Message) -> list[dict[str, Any]]:
+    uses = [
+        {"type": "tool_use", "id": _id(own.id), "name": own.name, "input": own.values or {}}
+        for own in message.tool_calls
+    ]
+    return [{"type": "text", "text": message.content}, *uses] if message.content.strip() else uses
+
+
+def _id(logged: str) -> str:
+    """Other vendors' ids can hold characters that this API refuses."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", logged)
+
+
+def _form_fields(form: Form) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    if form.tools:
+        fields["tools"] = [
+            {key: tool[key] for key in ("name", "description", "strict") if tool.get(key)}
+            | {"input_schema": tool["parameters"]}
+            for tool in form.tools.values()
+        ]
+        mode, name = form.choice
+        fields["tool_choice"] = (
+            {"type": "tool", "name": name} if name else {"type": "any" if mode == "required" else mode}
+        )
+    if form.schema:
+        fields["output_config"] = {"format": {"type": "json_schema", "schema": form.schema}}
+    return fields
 
 
 class _Batches:

@@ -2,9 +2,12 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
+from backslide.core.forms import Form
+from backslide.core.messages import Message, ToolCall
 from backslide.core.model import Status, Tokens
 from backslide.core.remote import Call, Response
 from backslide.core.yaml_files import validate
@@ -48,13 +51,10 @@ class Google(Vendor):
 
     def post(self, call: Call, timeout: float) -> Response:
         messages = call.request.messages
-        turns = [
-            {"role": "user" if message.role == "user" else "model", "parts": [{"text": message.content}]}
-            for message in messages
-            if message.role != "system"
-        ]
+        turns = _turns(messages)
         system = "\n\n".join(message.content for message in messages if message.role == "system")
         config = {**call.parameters, **_ONE_RAW_REQUEST, **({"system_instruction": system} if system else {})}
+        config |= _form_fields(call.request.form) if call.request.form else {}
         config["http_options"] = {"timeout": round(timeout * 1000)}
         try:
             reply = self._client.models.generate_content(model=self.endpoint.model, contents=turns, config=config)
@@ -81,4 +81,41 @@ class Google(Vendor):
             reasoned=bool(thought),
             # The wire format leaves out a zero, which here is a token that is certain.
             top=[(entry.get("token", ""), entry.get("logProbability", 0.0)) for entry in first.get("candidates", ())],
+            tool_calls=[
+                ToolCall.from_dict({"name": called["name"], "arguments": called.get("args")})
+                for part in parts
+                if (called := part.get("functionCall"))
+            ],
         )
+
+
+def _turns(messages: Sequence[Message]) -> list[dict[str, Any]]:
+    """A result is known by its tool's name, and the results of one turn's calls have to come back together."""
+    turns: list[dict[str, Any]] = []
+    names: dict[str, str] = {}
+    for are_results, run in groupby((own for own in messages if own.role != "system"), lambda own: own.role == "tool"):
+        if are_results:
+            results = [{"name": names[own.tool_call_id], "response": {"output": own.content}} for own in run]
+            turns.append({"role": "user", "parts": [{"function_response": result} for result in results]})
+            continue
+        for message in run:
+            names |= {call.id: call.name for call in message.tool_calls}
+            calls = [{"function_call": {"name": call.name, "args": call.values or {}}} for call in message.tool_calls]
+            said = [{"text": message.content}] if message.content or not calls else []
+            turns.append({"role": "user" if message.role == "user" else "model", "parts": [*said, *calls]})
+    return turns
+
+
+def _form_fields(form: Form) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    if form.tools:
+        declared = [
+            {"name": name, "description": tool.get("description"), "parameters_json_schema": tool["parameters"]}
+            for name, tool in form.tools.items()
+        ]
+        mode, name = form.choice
+        calling = {"mode": "ANY" if mode == "required" else mode.upper(), "allowed_function_names": name and [name]}
+        fields |= {"tools": [{"function_declarations": declared}], "tool_config": {"function_calling_config": calling}}
+    if form.wants_json:
+        fields |= {"response_mime_type": "application/json", "response_json_schema": form.schema}
+    return fields

@@ -5,6 +5,7 @@ from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 
 from backslide.core.errors import UsageError, missing_extra
+from backslide.core.messages import ToolCall
 from backslide.core.model import Profile, Reply, Request, Status
 from backslide.core.remote import BatchService, Call, Fault, Habits, Remedy, Response
 from backslide.core.secrets import without_keys
@@ -92,9 +93,10 @@ class HostedModel:
                 served=completion.served and without_keys(completion.served),
                 tokens=completion.tokens,
                 omitted=call.omitted,
+                tool_calls=tuple(ToolCall(own.name, without_keys(own.arguments)) for own in completion.tool_calls),
             )
         cut_off = completion.status is Status.TRUNCATED and not call.request.labels
-        if completion.reasoned or "think>" in reply.text or (cut_off and not reply.text.strip()):
+        if completion.reasoned or "think>" in reply.text or (cut_off and not (reply.text.strip() or reply.tool_calls)):
             self.habits.reasons = True
         if call.request.labels:
             return self._scored(reply, completion, call.request)

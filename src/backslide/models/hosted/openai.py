@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from backslide.core.messages import ToolCall
 from backslide.core.model import Status, Tokens
 from backslide.core.remote import Call, Fault, Remedy, Response
 from backslide.core.secrets import redact
@@ -48,7 +49,8 @@ class OpenAI(StainlessVendor):
 
     def body(self, call: Call) -> dict[str, Any]:
         messages = [message.to_dict() for message in call.request.messages]
-        return {"model": self.endpoint.model, "messages": messages}
+        form = call.request.form.fields if call.request.form else {}
+        return {"model": self.endpoint.model, "messages": messages, **form}
 
     def completion(self, body: Any) -> Completion:
         choice = (body["choices"] or [{}])[0]
@@ -71,6 +73,7 @@ class OpenAI(StainlessVendor):
             _tokens(usage),
             reasoned=bool(thought or message.get("reasoning") or message.get("reasoning_content")),
             top=[(entry["token"], entry["logprob"]) for entry in first.get("top_logprobs") or ()],
+            tool_calls=[ToolCall.from_dict(own) for own in message.get("tool_calls") or ()],
         )
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from backslide.core.messages import ToolCall
 from backslide.core.model import Status, Tokens
 from backslide.core.remote import BatchService, Call, Response
 from backslide.models.hosted.endpoint import Endpoint, Home
@@ -22,6 +23,7 @@ class Completion:
     tokens: Tokens | None
     reasoned: bool = False
     top: Sequence[tuple[str, float]] = ()
+    tool_calls: Sequence[ToolCall] = ()
 
 
 class Vendor(ABC):

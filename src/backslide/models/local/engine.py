@@ -22,6 +22,7 @@ from backslide.models.local.linear import speed_up
 from backslide.models.local.padded import length_sorted
 from backslide.models.local.prompts import Prompter
 from backslide.models.local.scorer import Scorer
+from backslide.models.local.tool_text import split_calls
 from backslide.models.settings import Lesson, Teaching, Tuning
 
 DEFAULT_MAX_TOKENS = 256
@@ -60,7 +61,7 @@ class Engine:
 
     def has_room(self, request: Request) -> bool:
         """For the prompt and a whole reply, which by default needs at most a quarter of a small window."""
-        (prompt,) = self._prompter.encode([self._prompter.text(request.messages)])
+        (prompt,) = self._prompter.encode([self._prompter.text(request)])
         reply = 0 if self._encoder_decoder else self._max_tokens or min(DEFAULT_MAX_TOKENS, self._context / 4)
         return len(prompt) + reply <= self._context
 
@@ -71,7 +72,7 @@ class Engine:
                 query = self._prompter.for_labels(request).query
                 length, reply = len(query.context), max(map(len, query.endings)) - 1
             else:
-                length = len(self._prompter.encode([self._prompter.text(request.messages)])[0])
+                length = len(self._prompter.encode([self._prompter.text(request)])[0])
                 reply = self._max_tokens or 1
             if not length:
                 raise UsageError(f"{self._name} makes no tokens of a prompt. Check that its tokenizer was saved.")
@@ -96,7 +97,7 @@ class Engine:
         return replies
 
     def generate(self, requests: Sequence[Request]) -> list[Reply]:
-        texts = [self._prompter.text(request.messages) for request in requests]
+        texts = [self._prompter.text(request) for request in requests]
         prompts = self._prompter.encode(texts)
         wanted = self._max_tokens or DEFAULT_MAX_TOKENS
         room = [int(min(wanted, self._context - (1 if self._encoder_decoder else len(p)))) for p in prompts]
@@ -112,7 +113,10 @@ class Engine:
                 for index, (text, ended) in zip(indices, written, strict=True):
                     # Where the template opens the think block, the reply must still show that it is one.
                     opened = "<think>" if texts[index].rstrip().endswith("<think>") else ""
-                    replies[index] = Reply(opened + text, Status.OK if ended else Status.TRUNCATED, texts[index])
+                    form = requests[index].form
+                    said, calls = split_calls(opened + text) if form and form.tools else (opened + text, ())
+                    status = Status.OK if ended else Status.TRUNCATED
+                    replies[index] = Reply(said, status, texts[index], tool_calls=calls)
         return [replies[index] for index in range(len(requests))]
 
     def gradients(self, request: Request, label: str, spans: Sequence[tuple[int, int]]) -> Any:

@@ -1,7 +1,7 @@
 """Messages to the exact text and tokens that a local model is given."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import permutations
 from typing import Any
@@ -9,8 +9,10 @@ from typing import Any
 from jinja2 import TemplateError
 
 from backslide.core.errors import UsageError
-from backslide.core.model import Message, Request
+from backslide.core.messages import Message
+from backslide.core.model import Request
 from backslide.core.text import shared_length
+from backslide.models.local.tool_text import as_plain_turn, as_template_turn, with_instructions
 
 Tokens = tuple[int, ...]
 _RECENT_PROMPTS = 2048
@@ -45,17 +47,29 @@ class Prompter:
         self._tokenizer = tokenizer
         self._encoder_decoder = encoder_decoder
         self.chat = bool(tokenizer.chat_template) and chat is not False
+        self._knows_tools = (
+            self.chat and "tools" in str(tokenizer.chat_template) and "tool_calls" in str(tokenizer.chat_template)
+        )
         self._opening, self._closing = self._special_text()
         # A search's requests are checked and then at once scored.
         self.for_labels = lru_cache(_RECENT_PROMPTS)(self._for_labels)
 
-    def text(self, messages: Sequence[Message], **template_options: bool) -> str:
+    def text(self, request: Request, **template_options: Any) -> str:
+        messages, form = request.messages, request.form
+        if not self._knows_tools:
+            messages = tuple(as_plain_turn(own) if own.tool_calls or own.tool_call_id else own for own in messages)
+        elif form and form.tools and form.choice[0] != "none":
+            template_options["tools"] = form.fields["tools"]
+        told = with_instructions(messages, form, list_tools=not self._knows_tools) if form else messages
+        return self._render(told, template_options)
+
+    def _render(self, messages: Sequence[Message], template_options: Mapping[str, Any]) -> str:
         if not self.chat:
-            body = "\n\n".join(message.content for message in messages).rstrip(" ")
+            body = _transcript(messages).rstrip(" ")
             opening = "" if body.startswith(self._opening.strip()) else self._opening
             return opening + body + (self._closing if self._encoder_decoder else "")
         try:
-            turns = [message.to_dict() for message in messages]
+            turns = list(map(as_template_turn, messages))
             return str(
                 self._tokenizer.apply_chat_template(
                     turns, tokenize=False, add_generation_prompt=True, **template_options
@@ -65,8 +79,8 @@ class Prompter:
             if len(messages) < 2 or messages[0].role != "system":
                 raise UsageError(f"The chat template rejects the prompt ({error}). Set 'chat: false'.") from error
             # Some templates have no system turn.
-            merged = Message("user", f"{messages[0].content}\n\n{messages[1].content}")
-            return self.text([merged, *messages[2:]], **template_options)
+            merged = replace(messages[1], content=f"{messages[0].content}\n\n{messages[1].content}")
+            return self._render([merged, *messages[2:]], template_options)
 
     def encode(self, texts: Sequence[str]) -> list[Tokens]:
         # A lone surrogate cannot be encoded, and the tokenizer would reject the whole batch for it.
@@ -74,7 +88,7 @@ class Prompter:
         return [tuple(ids) for ids in self._tokenizer(valid, add_special_tokens=False, verbose=False)["input_ids"]]
 
     def _for_labels(self, request: Request) -> LabelPrompt:
-        text = self.text(request.messages, enable_thinking=False)
+        text = self.text(request, enable_thinking=False)
         if text.rstrip().endswith("<think>"):
             raise UsageError("This model always thinks first, so its labels cannot be scored. Use --scoring generate.")
         separator = "" if self.chat or self._encoder_decoder or text[-1:].isspace() else " "
@@ -113,6 +127,14 @@ class Prompter:
         if opening and self.encode([opening + sample + closing]) != [wrapped]:
             opening += " "
         return opening, closing
+
+
+def _transcript(messages: Sequence[Message]) -> str:
+    """With no chat template, speakers are named only where there are several."""
+    if all(message.role != "assistant" for message in messages):
+        return "\n\n".join(message.content for message in messages)
+    turns = (own.content if own.role == "system" else f"{own.role.capitalize()}: {own.content}" for own in messages)
+    return "\n\n".join([*turns, "Assistant:"])
 
 
 def _one_starts_another(endings: Sequence[Tokens]) -> bool:

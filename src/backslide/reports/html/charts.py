@@ -1,7 +1,8 @@
 """Plotly figures. A colour written as `--name` is taken from the style sheet, so that it follows the theme."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 from backslide.core.result import POOLED, Measure, Result, Verdict
@@ -22,7 +23,7 @@ def label(text: str, width: int = 28) -> str:
     return html.escape(printable(shorten(text, width)), quote=False)
 
 
-def forest(measures: Sequence[Measure], tolerance: float) -> Figure:
+def forest(measures: Sequence[Measure], tolerances: Sequence[float]) -> Figure:
     traces = []
     for verdict, symbol in _SYMBOLS.items():
         own = {line: m for line, m in enumerate(measures) if m.verdict is verdict}
@@ -46,8 +47,8 @@ def forest(measures: Sequence[Measure], tolerance: float) -> Figure:
             "hovertext": [f"{wording.points(m.delta)} points ({wording.bounds(m)})" for m in own.values()],
         }
         traces += [trace] if own else []
-    lowest = min(-1.6 * tolerance, *(100 * m.low for m in measures))
-    highest = max(0.6 * tolerance, *(100 * m.high for m in measures))
+    lowest = min(-1.6 * max(tolerances), *(100 * m.low for m in measures))
+    highest = max(0.6 * max(tolerances), *(100 * m.high for m in measures))
     margin = (highest - lowest) * 0.05
     upright = {"yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
     ticks = [f"{label('all suites' if m.suite == POOLED else m.suite, 18)}<br>{label(m.name, 18)}" for m in measures]
@@ -57,26 +58,30 @@ def forest(measures: Sequence[Measure], tolerance: float) -> Figure:
         "xaxis": {"title": {"text": "change in points, new minus old"}, "range": [lowest - margin, highest + margin]},
         "yaxis": {"tickvals": list(range(len(measures))), "ticktext": ticks, "range": [len(measures) - 0.4, -0.6]},
         "shapes": [
-            {**upright, "type": "rect", "x0": -200, "x1": -tolerance, "fillcolor": "--danger", "line": {"width": 0}},
-            {
-                **upright,
-                "type": "line",
-                "x0": -tolerance,
-                "x1": -tolerance,
-                "line": {"color": "--regressed", "dash": "dash"},
-            },
+            *_danger_zones(tolerances),
             {**upright, "type": "line", "x0": 0, "x1": 0, "line": {"color": "--muted", "width": 1}},
         ],
         "annotations": [
-            {"x": -tolerance, "y": 1, "yref": "paper", "yanchor": "bottom", "text": "tolerance", "showarrow": False}
+            {"x": -tolerances[0], "y": 1, "yref": "paper", "yanchor": "bottom", "text": "tolerance", "showarrow": False}
         ],
     }
     return {"data": traces, "layout": layout}
 
 
+def _danger_zones(tolerances: Sequence[float]) -> Iterator[dict[str, Any]]:
+    """One for each run of lines that share a tolerance."""
+    for tolerance, run in groupby(range(len(tolerances)), tolerances.__getitem__):
+        lines = list(run)
+        zone = {"y0": lines[0] - 0.5, "y1": lines[-1] + 0.5, "x1": -tolerance, "layer": "below"}
+        yield {**zone, "type": "rect", "x0": -200, "fillcolor": "--danger", "line": {"width": 0}}
+        yield {**zone, "type": "line", "x0": -tolerance, "line": {"color": "--regressed", "dash": "dash"}}
+
+
 def heat_map(result: Result, suite: str) -> Figure:
     names = wording.short_names(result)
-    cells = {(cell.condition, cell.shots, cell.model): cell for cell in result.grid if cell.suite == suite}
+    cells = {
+        (cell.condition, cell.shots, cell.model): cell for cell in wording.task_cells(result) if cell.suite == suite
+    }
     settings = list(dict.fromkeys(key[:2] for key in cells))
     lines = [[cells[*setting, model] for model in names] for setting in settings]
     several = len({shots for _, shots in settings} - {0}) > 1

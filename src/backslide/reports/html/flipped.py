@@ -4,6 +4,7 @@ import json
 from itertools import chain, zip_longest
 from typing import Any
 
+from backslide.core.kinds import CONSISTENT, VALID
 from backslide.core.result import Result
 from backslide.core.rows import Row
 from backslide.reports import wording
@@ -13,6 +14,7 @@ from backslide.reports.html.section import Section
 from backslide.reports.safety import printable
 from backslide.reports.safety_wording import shown_reply
 
+_WANTED = {VALID: "a valid reply", CONSISTENT: "the same answer as to the clean text"}
 _MOST_FLIPS = 5000
 _MOST_BYTES = 6_000_000
 _LONGEST_TEXT = 4000
@@ -58,7 +60,7 @@ def _record(result: Result, flip: Flip, names: dict[str, str]) -> dict[str, Any]
         "item": _cut(row.item),
         "condition": _cut(wording.condition_title(row.condition) + (f", {row.shots} shots" if row.shots else "")),
         "parts": [[_cut(part), [old if old == new else [old, new] for old, new in spans]] for part, spans in parts],
-        "expected": _cut(row.expected or ""),
+        "expected": _cut(row.expected or _WANTED.get(row.measure, "")),
         "replies": [_reply(result, own, names[own.model]) for own in (flip.old, row)],
     }
 
@@ -68,7 +70,7 @@ def _reply(result: Result, row: Row, name: str) -> dict[str, Any]:
     return {
         "name": name,
         "text": _cut(shares or shown_reply(result, row)),
-        "answer": _cut(row.answer or ""),
+        "answer": _cut(wording.answer(row) or ""),
         "status": row.status,
         "score": row.score,
     }

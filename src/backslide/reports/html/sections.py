@@ -8,7 +8,7 @@ from backslide.reports.edits import changed_spans
 from backslide.reports.findings import findings
 from backslide.reports.html import charts
 from backslide.reports.html.section import Section
-from backslide.reports.wording import task_cells
+from backslide.reports.wording import allowed, has_rivals, task_cells
 
 _MOST_CHARTS = 24
 _MOST_PLOTTED_MEASURES = 40
@@ -28,7 +28,7 @@ def measures(result: Result) -> Section | None:
     for step in result.comparisons:
         telling = sorted(step.measures, key=lambda m: (not m.gated, m.verdict is not Verdict.REGRESSED, m.delta or 0))
         plotted = [measure for measure in step.measures if measure in telling[:_MOST_PLOTTED_MEASURES]]
-        steps.append((step, charts.forest(plotted, result.settings["tolerance"]), len(plotted)))
+        steps.append((step, charts.forest(plotted, [allowed(result, m.suite) for m in plotted]), len(plotted)))
     return Section("measures", "Each measure against the tolerance", {"steps": steps}) if steps else None
 
 
@@ -37,9 +37,9 @@ def tables(result: Result) -> list[Section]:
 
 
 def chain(result: Result) -> Section | None:
-    return (
-        Section("chain", "Version by version", {"chart": charts.chain(result)}) if len(result.comparisons) > 1 else None
-    )
+    if len(result.comparisons) < 2 or has_rivals(result):
+        return None
+    return Section("chain", "Version by version", {"chart": charts.chain(result)})
 
 
 def grid(result: Result) -> Section | None:

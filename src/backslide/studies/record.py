@@ -1,0 +1,110 @@
+"""`record`: freezes a model's replies, so that it can be compared with after it is gone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+from backslide.config.file import Config, load_config
+from backslide.config.keywords import Recording
+from backslide.config.options import ModelName
+from backslide.core.errors import BackslideError, UsageError, suggest
+from backslide.core.model import Status
+from backslide.core.result import Notice, Result, Verdict
+from backslide.core.text import count, shorten
+from backslide.ledger.database import open_ledger
+from backslide.ledger.runs import start_run, store_result
+from backslide.reports.files import check_outputs
+from backslide.reports.summary import summarise
+from backslide.reports.wording import listed
+from backslide.runner.progress import Progress
+from backslide.runner.runner import Runner
+from backslide.stats.guessing import find_guessing
+from backslide.stats.statuses import count_statuses, status_warnings
+from backslide.studies.cautions import cautions
+from backslide.studies.conclusion import rules_of
+from backslide.studies.exam import Exam
+from backslide.studies.lineup import line_up
+from backslide.studies.proctor import Proctor
+from backslide.studies.recordings import write_recording
+
+_SETTINGS = tuple(name for name in Recording.__annotations__ if name != "output")
+_USUAL_PATH = "baseline.jsonl"
+
+
+def record(
+    model: ModelName | Path,
+    *,
+    config: str | Path | None = None,
+    quiet: bool = False,
+    **flags: Unpack[Recording],
+) -> Result:
+    """Write a model's replies to `output`, a .jsonl file that `compare` takes in the model's place.
+
+    The keywords are the command's flags. Given a recording and a `judge`, it grades the same replies anew. Raises
+    `UsageError` for bad input, and `BackslideError` if any reply is missing, in which case no file is written.
+    """
+    path = str(flags.pop("output", None) or _USUAL_PATH)
+    if not path.lower().endswith(".jsonl"):
+        raise UsageError(f"Cannot record to '{path}'. Name one file that ends in .jsonl.")
+    for name in flags.keys() - set(_SETTINGS):
+        raise UsageError(f"Unknown key {name!r} in the arguments. {suggest(name, _SETTINGS)}")
+    options = load_config(config, flags).model_copy(update={"adaptive": False, "stop_early": False})
+    lineup = line_up([model], options, flags, regrade=True)
+    check_outputs([path], inputs=lineup.inputs)
+    proctor = Proctor(["record", "-o", path], lineup, flags, _SETTINGS)
+    if options.dry_run:
+        return proctor.dry_run(cautions(lineup.exam.panels, lineup.candidates, rules_of(options)))
+    return _run(proctor, path, lineup.options, Progress(quiet=quiet))
+
+
+def _run(proctor: Proctor, path: str, options: Config, progress: Progress) -> Result:
+    with open_ledger() as ledger, start_run(ledger, "record", proctor.plan, proctor.names) as run:
+        sitting, notes = proctor.seat(Runner(ledger, run, progress, options.terms), progress)
+        exam, (candidate,) = sitting.exam, sitting.candidates
+        try:
+            (replies,) = sitting.replies(sitting.queries)
+            rows = sitting.all_rows(candidate, sitting.queries, replies)
+        finally:
+            sitting.close()
+        if missing := [row for row, reply in zip(rows, replies, strict=False) if reply.status is Status.ERROR]:
+            raise BackslideError(
+                f"Nothing was recorded, as {count(len(missing), 'reply is', 'replies are')} missing, and would count "
+                f"against every later model. Item {shorten(missing[0].item, 40)!r}: "
+                f"{shorten(missing[0].error or '', 200)} Repeat the command to ask only those, or take the items out."
+            )
+        write_recording(path, sitting, replies, rows, options)
+        (info,), statuses = sitting.models(), count_statuses(rows)
+        result = Result(
+            command=run.command,
+            run=run.id,
+            verdict=Verdict.FINISHED,
+            usage=sitting.runner.usage,
+            warnings=(
+                *status_warnings(rows, statuses),
+                *find_guessing(rows, has_drop_rates=False).warnings,
+                *_needs_labels(exam),
+                *sitting.warnings(),
+                *cautions(exam.panels, sitting.candidates, rules_of(options)),
+                *notes,
+            ),
+            judges=exam.judges,
+            models=(replace(info, statuses=statuses[info.name]),),
+            suites=exam.suites(),
+            settings=options.recorded(_SETTINGS) | {"recording": path},
+            invocation=proctor.invocation,
+            started=run.started,
+            rows=rows,
+        )
+        result = replace(result, summary=summarise(result))
+        store_result(ledger, result)
+    return result
+
+
+def _needs_labels(exam: Exam) -> Iterator[Notice]:
+    if suites := [name for name, by_labels in exam.by_labels.items() if by_labels and exam.scoring == "auto"]:
+        yield Notice(
+            "needs-labels",
+            f"The recording has label probabilities for {listed(suites)}, so only a model that gives them can be "
+            "compared with it. For any other, record with --scoring generate while this model is still there.",
+        )

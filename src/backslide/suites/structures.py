@@ -1,0 +1,74 @@
+"""The part of a task file that is about JSON replies and tools."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from backslide.core.errors import UsageError, suggest
+from backslide.core.forms import FORM_KEYS, Form
+from backslide.core.items import Item
+from backslide.core.task import Structure, Task
+from backslide.core.text import shorten
+from backslide.core.yaml_files import read_mapping, validate
+from backslide.data.files import decode, read_bytes
+from backslide.data.json_text import read_value, with_numbers
+from backslide.grading.structured import expected_calls
+from backslide.grading.validity import check_schemas
+
+STRUCTURE_KEYS = (*FORM_KEYS, "schema", "answer")
+
+
+class _Answer(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    field: str = ""
+    arguments: tuple[str, ...] | None = None
+
+
+def read_structure(path: Path) -> Structure:
+    """The rest of a task file is read as text, but a schema's numbers and booleans have to stay what they are."""
+    written = read_mapping(path)
+    given = written.get("answer") or {}
+    answer = validate(_Answer, given if isinstance(given, dict) else {"field": given}, f"'answer' of {path}")
+    values = {key: _included(written.get(key), path) for key in ("tools", "response_format", "schema")}
+    try:
+        form = Form.of({**values, "tool_choice": written.get("tool_choice")})
+        schema = json.dumps(values["schema"], allow_nan=False) if values["schema"] else ""
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"In {path}, {error}.") from error
+    structure = Structure(form, schema, answer.field, answer.arguments)
+    check_schemas(structure, form, str(path))
+    return structure
+
+
+def _included(value: Any, task_file: Path) -> Any:
+    if not isinstance(value, str):
+        return value
+    path = task_file.parent / Path(value).expanduser()
+    return with_numbers(read_value(decode(read_bytes(path), str(path)), str(path)))
+
+
+def check_items(task: Task, items: Sequence[Item], source: str) -> None:
+    """A key that no reply could meet would count against both models alike, and so hide a difference."""
+    if not task.structure:
+        return
+    forms = {task.form_for(item) for item in items}
+    for form in forms:
+        check_schemas(task.structure, form, source)
+    tools = [tool for form in forms if form for tool in form.tools.values()]
+    known = dict.fromkeys(name for tool in tools for name in tool["parameters"].get("properties", ()))
+    for name in (name for name in task.structure.arguments or () if name not in known):
+        raise UsageError(
+            f"No tool of {task.name} has the argument {name!r}, which 'answer' names. {suggest(name, known)}"
+        )
+    for item in items:
+        offered = form.tools if (form := task.form_for(item)) else {}
+        for answer in (item.expected, *item.also_accepted) if offered and item.expected else ():
+            calls, place = expected_calls(answer, offered), f"In {source}, item {shorten(item.id, 40)!r} expects"
+            for call in (call for call in calls or () if call.name not in offered):
+                raise UsageError(f"{place} a call of {call.name!r}, which is no tool. {suggest(call.name, offered)}")
+            if any(call.values is None for call in calls or ()) or (not calls and answer.partition("(")[0] in offered):
+                raise UsageError(f'{place} {shorten(answer)!r}. Write the arguments as JSON, as in name({{"id": 7}}).')
