@@ -41,6 +41,17 @@ def wordnet():
         unavailable(str(error))
 
 
+@pytest.fixture(scope="session")
+def weights(tmp_path_factory):
+    """Two small hub models, for llama.cpp."""
+    import llama  # It imports torch, which most tests do without.
+
+    folder = tmp_path_factory.mktemp("gguf")
+    yield {name: llama.convert(name, folder / f"{index}.gguf") for index, name in enumerate((llama.OLD, llama.NEW))}
+    for file in folder.iterdir():
+        file.unlink()
+
+
 @pytest.fixture
 def server():
     started = Server()

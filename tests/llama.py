@@ -14,6 +14,9 @@ from safetensors.torch import load_file
 from support import ROOT, unavailable
 
 PROGRAM = ROOT / ".tools/llama/bin/llama-server"
+OLD, NEW = "HuggingFaceTB/SmolLM-135M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"
+# These models' own template drops tools and their turns.
+WITH_TOOLS = ("--chat-template-file", ROOT / "tests/llama_tools.jinja")
 
 
 def convert(name, path):
@@ -69,25 +72,12 @@ def free_port():
 
 
 @contextmanager
-def serving(weights, port):
+def serving(weights, port, *options):
     """Gives the model's name, which is the same whatever the weights."""
     if not PROGRAM.exists():
         unavailable("llama.cpp is not installed. 'make llama' installs it with micromamba.")
-    command = [
-        PROGRAM,
-        "-m",
-        weights,
-        "--alias",
-        "smol",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "-c",
-        "1024",
-        "-np",
-        "1",
-    ]
+    address = ["--host", "127.0.0.1", "--port", str(port)]
+    command = [PROGRAM, "-m", weights, "--alias", "smol", *address, "-c", "1024", "-np", "1", *options]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None:

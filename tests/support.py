@@ -3,6 +3,8 @@
 import csv
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -68,3 +70,10 @@ def measures(result, step=0):
 
 def codes(result):
     return {warning.code for warning in result.warnings}
+
+
+def commands_in(page):
+    """The arguments of each backslide command in a Markdown page's shell blocks."""
+    blocks = re.findall(r"^```sh\n(.*?)^```", Path(page).read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    lines = [shlex.split(line, comments=True) for block in blocks for line in block.replace("\\\n", " ").splitlines()]
+    return [line[1:] for line in lines if line[:1] == ["backslide"]]

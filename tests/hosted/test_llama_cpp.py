@@ -2,20 +2,12 @@
 
 import llama
 import pytest
+from llama import NEW, OLD
 from support import write_config
 
 import backslide
 
-OLD, NEW = "HuggingFaceTB/SmolLM-135M-Instruct", "HuggingFaceTB/SmolLM2-135M-Instruct"
 PANEL = {"shots": 0, "conditions": "CC,CA", "quiet": True}
-
-
-@pytest.fixture(scope="module")
-def weights(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("gguf")
-    yield {name: llama.convert(name, folder / f"{index}.gguf") for index, name in enumerate((OLD, NEW))}
-    for file in folder.iterdir():
-        file.unlink()
 
 
 @pytest.fixture(scope="module")
