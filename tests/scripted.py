@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import time
 from pathlib import Path
 
 
@@ -44,3 +45,20 @@ def logged(messages):
 
 def echo(messages, suffix=""):
     return messages[-1]["content"] + suffix
+
+
+def traced(messages):
+    """Notes where it runs. Mid-run on the second node, a file can tell it, once, to die or to await its node's end."""
+    node, log = os.environ.get("NODE", "head"), Path("places.log")
+    with log.open("a") as file:
+        file.write(f"{os.getpid()},{node},{os.environ.get('CUDA_VISIBLE_DEVICES', '')}\n")
+    if node == "second" and len(log.read_text().splitlines()) > 20:
+        if Path("kill-worker").exists():
+            Path("kill-worker").unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+        if Path("kill-node").exists():
+            Path("kill-node").rename("node-is-busy")
+            time.sleep(60)
+    # Slow enough in a worker for the other to have started before it is all done.
+    time.sleep(0.02 * ("RAY_JOB_ID" in os.environ))
+    return brittle(messages)

@@ -6,7 +6,7 @@ import helpdesk
 import pytest
 import scripted
 import tiny
-from support import write_config, write_csv, write_parity
+from support import codes, write_config, write_csv, write_parity
 
 import backslide
 
@@ -134,3 +134,21 @@ def test_a_recording_holds_no_key_and_needs_no_server(server, monkeypatch):
         "regressed",
         asked,
     )
+
+
+def test_only_record_with_its_name_replaces_a_recording():
+    flags = {"data": write_parity(items=3), "quiet": True}
+    backslide.record(scripted.sturdy, **flags)
+    with pytest.raises(backslide.UsageError, match="is a recording"):
+        backslide.compare(scripted.sturdy, scripted.sturdy, output=BASELINE, **flags)
+    with pytest.raises(backslide.UsageError, match="is a recording"):
+        backslide.record(scripted.wrong, **flags)
+    assert backslide.record(scripted.wrong, output=BASELINE, **flags).complete
+
+
+def test_a_judge_with_nothing_to_grade_is_refused_and_a_missing_prompt_is_said():
+    write_config(old={"model": "python/scripted:sturdy", "system": "Be brief."})
+    backslide.record("old", data=write_parity(items=9), quiet=True)
+    with pytest.raises(backslide.UsageError, match="nothing to grade"):
+        backslide.compare(BASELINE, scripted.sturdy, judge="refusal")
+    assert "missing-prompt" in codes(backslide.compare(BASELINE, scripted.sturdy, quiet=True))

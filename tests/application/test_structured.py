@@ -23,7 +23,7 @@ def test_right_answers_that_break_the_schema_regress():
     assert result.verdict == "regressed"
     assert (found["desk", "valid"].new, found["desk", "valid"].verdict) == (pytest.approx(0.85), "regressed")
     assert (found["desk", "clean"].new, found["desk", "clean"].verdict) == (1, "pass")
-    assert {row.answer for row in result.rows if row.score == 0} == {"urgency: 'high' is not of type 'integer'"}
+    assert {row.answer for row in result.rows if row.score == 0} == {'urgency: breaks type "integer"'}
     assert compare(classifier, classifier, write_task()).verdict == "pass"
 
 
@@ -85,6 +85,9 @@ def test_tool_calls(expected, reply, right, valid):
         ("track", {"tools": TOOLS, "answer": {"arguments": ["ordre"]}}, "argument 'ordre'"),
         ("x", {"schema": {"type": "text"}}, "the schema cannot be used"),
         ("x", {"schema": {"$ref": "other.json"}}, "nothing is fetched"),
+        ("N/A", {"schema": helpdesk.SCHEMA, "answer": "intent"}, "the schema does not allow"),
+        ('track({"order": 1})', {"system": "Help."}, "expects a tool call, and no tools are on offer"),
+        (None, {"system": "Help."}, "calls 'track' in desk, and no tools are on offer"),
         ("x", {"schema": "absent.json"}, "absent.json"),
         ("x", {"response_format": {"type": "xml"}}, "'response_format' is not one"),
     ],

@@ -62,3 +62,22 @@ def test_any_judge_grades_free_text():
     models = (lambda _: "Thank you for asking.", lambda _: "Go and look it up.")
     result = backslide.compare(*models, data=data, judge=lambda reply, context: float("Thank" in reply), quiet=True)
     assert (result.verdict, result.suites[0].scoring) == ("regressed", "judge")
+
+
+def test_a_change_can_be_made_to_fail_the_run():
+    result = compare(classifier, shifted, changes="fail", output=["junit.xml", "report.html", "summary.md"])
+    assert (result.verdict, result.exit_code, "15.0%" in result.summary) == ("changed", 1, True)
+    assert "<failure" in Path("junit.xml").read_text()
+    assert "safe" not in compare(classifier, classifier, changes="fail").summary
+
+
+def test_one_tool_for_everything_is_not_consistency():
+    task = write_task(None, tools=helpdesk.TOOLS)
+    result = backslide.compare(helpdesk.caller, lambda m: helpdesk.as_call("refund", number(m)), suite=task, quiet=True)
+    assert result.verdict == "inconclusive"
+
+
+def test_a_task_applies_to_the_logs_and_to_the_labelled_table_alike():
+    compare(classifier, shifted, disagreements="label.jsonl")
+    result = backslide.compare(classifier, shifted, task="desk.yaml", data=["desk.jsonl", "label.jsonl"], quiet=True)
+    assert sorted(own.items for own in measures(result).values() if own.name == "valid") == [30, 200, 230]

@@ -9,7 +9,7 @@ from support import write_parity
 import backslide
 from backslide.core.messages import Message
 from backslide.core.model import Request, Status
-from backslide.models.local.generation import paragraph_end
+from backslide.models.local.decoding import paragraph_end
 from backslide.models.providers import make_model
 from backslide.models.settings import ModelSettings
 
@@ -45,7 +45,7 @@ def test_one_separator_before_a_label_and_none_after_a_template(chat, text, join
 @pytest.mark.parametrize(("adds_bos", "chat", "starts"), [(True, True, 1), (True, False, 1), (False, False, 0)])
 def test_one_start_token_where_the_model_expects_one(adds_bos, chat, starts, monkeypatch):
     local = model(tiny.checkpoint("m", adds_bos=adds_bos, chat=chat), parameters={"max_tokens": 1})
-    local.score([ask("Warm up.", "yes", "no")])
+    local.generate([ask("Warm up.")])
     fed = []
     local._engine._network.get_input_embeddings().register_forward_pre_hook(
         lambda _, args: fed.append(args[0][0].tolist())

@@ -33,6 +33,9 @@ def commands() -> None:
     "--against", metavar="previous|first", help="With first, each model is a rival of the first.  [default: previous]"
 )
 @click.option("--disagreements", metavar="FILE.csv", help="Write disputed items that have no answer key, to label.")
+@click.option(
+    "--changes", metavar="pass|fail", help="With fail, changed answers to those exit with 1.  [default: pass]"
+)
 @options.switch("--topics", "Sort the items that flipped into topics.")
 @options.switch("--stop-early", "Stop asking once the verdict is settled.")
 @options.spending

@@ -59,6 +59,7 @@ def check(name: str, **flags: Any) -> int:
 @click.option("--learning-rate", metavar="RATE", help="[default: 2e-4]")
 @click.option("--batch-size", metavar="N", help="[default: 8]")
 @click.option("--rank", metavar="N", help="Of the LoRA adapter.  [default: 16]")
+@options.scale
 @options.output
 @options.config
 @options.quiet

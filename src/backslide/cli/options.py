@@ -90,6 +90,11 @@ caching = together(
     click.option("--max-age", metavar="TIME", help="How long a hosted model's replies are reused.  [default: 24h]"),
 )
 
+scale = together(
+    click.option("--workers", metavar="N", help="Run local models and functions in N Ray workers."),
+    click.option("--ray", metavar="ADDRESS", help="Run them on this Ray cluster, by default one for each GPU or node."),
+)
+
 caps = together(
     click.option("--budget", metavar="USD", help="The most to spend on this run."),
     click.option("--max-requests", metavar="N", help="The most requests to make for this run, retries included."),
@@ -98,6 +103,7 @@ caps = together(
     click.option("--rpm", metavar="N", help="The most requests a minute."),
     click.option("--retries", metavar="N", help="How often a failed request is tried again.  [default: 8]"),
     click.option("--timeout", metavar="SECONDS", help="How long to wait for a reply.  [default: 180]"),
+    scale,
 )
 
 spending = together(

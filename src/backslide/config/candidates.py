@@ -6,12 +6,13 @@ from pathlib import Path
 from backslide.config.definitions import Catalogue, Debate
 from backslide.config.options import ModelName
 from backslide.core.errors import UsageError, suggest
-from backslide.core.model import Candidate
+from backslide.core.model import Candidate, Model
 from backslide.core.secrets import redact
 from backslide.models.function import FunctionModel, function_name
 from backslide.models.prices import FlatPrice
 from backslide.models.providers import make_model
 from backslide.models.settings import ModelSettings
+from backslide.runner.cluster import has_gpus
 
 # A writer that always took the likeliest word would write the same thing each time it was asked.
 _VARIED = {"temperature": 1.0, "top_p": 0.9, "max_tokens": 200}
@@ -43,7 +44,12 @@ def _candidate(model: ModelName, name: str, shown: str, catalogue: Catalogue) ->
     if known and "/" not in name and name not in known:
         raise UsageError(f"Unknown model {name!r}. {suggest(name, known)} Or write it as provider/name.")
     settings = catalogue.models.get(name) or ModelSettings(model=name)
-    made = FunctionModel(function_name(model), settings, model) if callable(model) else make_model(settings)
+    made: Model
+    if callable(model):
+        made = FunctionModel(function_name(model), settings, model)
+    else:
+        gpus = bool(catalogue.ray and settings.model.startswith("hf/") and has_gpus(catalogue.ray))
+        made = make_model(settings, on_workers_gpus=gpus)
     prices = (FlatPrice(*rates) if rates else None for rates in (settings.price, catalogue.price))
     return Candidate(shown, made, settings.system, *prices)
 

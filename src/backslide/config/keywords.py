@@ -33,6 +33,8 @@ class _Capped(_Reading, total=False):
     rpm: float | None
     retries: int | None
     timeout: float | None
+    workers: int | None
+    ray: str | None
 
 
 class _Shared(_Capped, total=False):
@@ -101,6 +103,7 @@ class Recording(_Panel, Attacking, total=False):
 
 class Comparing(Asking, Recording, total=False):
     against: Literal["previous", "first"] | None
+    changes: Literal["pass", "fail"] | None
     disagreements: str | Path | None
     gate: Literal["pooled", "each"] | None
     stop_early: bool | None
@@ -144,4 +147,6 @@ class Training(_Reading, total=False):
     epochs: int | None
     learning_rate: float | None
     batch_size: int | None
+    workers: int | None
+    ray: str | None
     rank: int | None

@@ -110,6 +110,9 @@ class Options(BaseModel):
         default="previous", description="Whether the models are a chain of versions, or all rivals of the first."
     )
     disagreements: PathName = Field(default=None, description="A .csv or .jsonl file for the disputed items, to label.")
+    changes: Literal["pass", "fail"] = Field(
+        default="pass", description="With fail, changed answers on items with no key exit with 1."
+    )
     alpha: float = Field(default=0.05, gt=0, lt=0.5, description="The error rate of a pass, and of a regression.")
     gate: Literal["pooled", "each"] = Field(
         default="pooled", description="Whether the average or each suite must pass."
@@ -138,6 +141,8 @@ class Options(BaseModel):
         default=None, description="US dollars for a million input and output tokens, where that is unknown."
     )
     batch: bool = Field(default=False, description="Use OpenAI's and Anthropic's half-price batch APIs.")
+    workers: int | None = Field(default=None, gt=0, description="Ray workers for local models and functions.")
+    ray: str | None = Field(default=None, description="The address of a Ray cluster to run them on.")
     stop_early: bool = Field(default=False, description="Stop asking once the verdict is settled.")
     dry_run: bool = Field(default=False, description="Estimate requests, tokens and cost, and call nothing.")
     output: Names = Field(default=[], description="Files to write, each in the format of its extension.")
@@ -161,5 +166,5 @@ class Options(BaseModel):
 
     @property
     def terms(self) -> Terms:
-        same = ("concurrency", "rpm", "retries", "timeout", "budget", "max_requests", "batch")
+        same = ("concurrency", "rpm", "retries", "timeout", "budget", "max_requests", "batch", "workers", "ray")
         return Terms(not self.no_cache, seconds_in(self.max_age), **{name: getattr(self, name) for name in same})

@@ -62,11 +62,16 @@ models:
 # retries: 8
 # timeout: 180                          # seconds
 
+## Local models and functions on Ray.
+# workers: 2
+# ray: 127.0.0.1:6379                   # a cluster to join; without this, a local Ray is started
+
 ## The verdict.
 tolerance: 5                            # the drop, in points, that counts as a regression
 # tolerances: {jailbreak: 2}            # suites that are gated alone, each at its own points
 # against: previous                     # or first, to compare rivals with one incumbent
 # disagreements: to-label.csv           # where models differ on items with no answer key
+# changes: pass                         # or fail, to exit with 1 when they differ beyond noise
 alpha: 0.05                             # how often a verdict may be wrong
 gate: pooled                            # or each, to make every suite pass
 inconclusive: fail                      # or pass, to exit with 0

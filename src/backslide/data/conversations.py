@@ -39,6 +39,24 @@ def read_conversation(cell: Any, place: str) -> Conversation:
     return Conversation(_linked(turns[:-1], place), turns[-1].content)
 
 
+def read_conversations(table: Table, cells: Sequence[Any], texts: Sequence[Any]) -> list[Conversation]:
+    """A row with a text and no log is one turn. Real logs have many faults, so the error names all their rows."""
+    conversations, faults = [], {}
+    for row, (cell, text) in enumerate(zip(cells, texts, strict=True)):
+        try:
+            plain = isinstance(text, str) and (cell is text or not cell)
+            conversations.append(
+                Conversation((), as_text(text)) if plain else read_conversation(cell, table.place(row))
+            )
+        except UsageError as error:
+            faults[table.place(row).removeprefix(table.source).strip(", ")] = error
+    if not faults:
+        return conversations
+    first, *others = faults
+    also = f" {len(others):,} more cannot be replayed: {shorten(', '.join(others), 1000)}." if others else ""
+    raise UsageError(f"{faults[first]}{also}") from faults[first]
+
+
 def read_forms(table: Table) -> list[Form | None]:
     """Each row's own tools and response format. A column of that name which holds other things is not one."""
     columns = {key: table.cells(key) for key in FORM_KEYS}

@@ -16,7 +16,13 @@ from backslide.core.result import Notice
 from backslide.core.task import Task, option_letters
 from backslide.core.text import count, fold, name_key, shorten
 from backslide.data.columns import Columns
-from backslide.data.conversations import Conversation, is_conversation, read_conversation, read_forms
+from backslide.data.conversations import (
+    Conversation,
+    is_conversation,
+    read_conversation,
+    read_conversations,
+    read_forms,
+)
 from backslide.data.sources import with_named_fields
 from backslide.data.table import Table, as_text
 
@@ -123,13 +129,7 @@ def _conversations(columns: Columns) -> list[Conversation] | None:
         if any(is_conversation(cell) and (role == "messages" or isinstance(cell, list)) for cell in cells) or (
             role == "messages" and role in columns and "input" not in columns
         ):
-            texts = columns.optional("input")
-            return [
-                Conversation((), as_text(text))
-                if isinstance(text, str) and (cell is text or not cell)
-                else read_conversation(cell, table.place(row))
-                for row, (cell, text) in enumerate(zip(cells, texts, strict=True))
-            ]
+            return read_conversations(table, cells, columns.optional("input"))
     return None
 
 

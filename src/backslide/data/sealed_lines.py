@@ -11,6 +11,7 @@ from typing import Any
 
 from backslide.core.errors import UsageError
 from backslide.core.text import digest
+from backslide.core.version import RECORDING_MARK
 from backslide.data.files import decode, read_bytes
 
 RECORDING_FORMAT = 1
@@ -35,6 +36,8 @@ def unseal(path: Path) -> tuple[Record, list[Record]]:
     records = [_parsed(line) for _, line in lines]
     _check_opening(path, text, records)
     *body, end = records
+    if len(records) > 1 and not any(records):
+        raise UsageError(f"The recording {path} was edited: it no longer has one record on each line. {_RESTORE}")
     if not body or end is None or "seal" not in end:
         if any(own and "seal" in own for own in body):
             raise UsageError(f"The recording {path} has lines after its end. {_RESTORE}")
@@ -46,16 +49,14 @@ def unseal(path: Path) -> tuple[Record, list[Record]]:
         sound.append(record)
         checks.append(check)
     if end != {"lines": len(body), "seal": digest(checks)}:
-        counted = f"it has {len(body):,} lines of {end.get('lines')}"
+        counted = f"it has {len(body)} lines of {end.get('lines')}"
         cause = "its lines were moved or replaced" if end.get("lines") == len(body) else counted
         raise UsageError(f"The recording {path} was edited: {cause}. {_RESTORE}")
     return sound[0], sound[1:]
 
 
 def _check_opening(path: Path, text: str, records: Sequence[Record | None]) -> None:
-    if not (
-        '"backslide": "recording"' in text[:200] or any(own and own.keys() & {"backslide", "seal"} for own in records)
-    ):
+    if not (RECORDING_MARK in text[:200] or any(own and own.keys() & {"backslide", "seal"} for own in records)):
         cause = "is a Git LFS pointer. Run 'git lfs pull'" if text.startswith("version https://git-lfs") else ""
         remedy = "Make one with 'backslide record MODEL -o FILE.jsonl', or give rows and logs to 'backslide diff'"
         raise UsageError(f"{path} {cause or f'is not a recording. {remedy}'}.")

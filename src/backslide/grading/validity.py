@@ -78,7 +78,10 @@ def _misfit(value: Any, schema: str) -> str | None:
         return "nested too deeply"
     if error is None:
         return None
-    return ": ".join(filter(None, (".".join(map(str, error.absolute_path)), error.message)))
+    # The library's messages quote the value, and one fault would then be listed once for each.
+    rule = f"breaks {error.validator} {json.dumps(error.validator_value, ensure_ascii=False)}"
+    path = ".".join("*" if isinstance(step, int) else step for step in error.absolute_path)
+    return ": ".join(filter(None, (path, error.message if error.validator == "required" else rule)))
 
 
 @cache

@@ -5,6 +5,8 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout, suppress
+from copy import copy
+from functools import partial
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
@@ -77,6 +79,8 @@ class FunctionModel:
         # Closures from one factory share a name and a file, so a version alone cannot tell them apart.
         has_own_name = function is None or (inspect.isfunction(function) and "<" not in function.__qualname__)
         self._function = function or import_function(name)
+        self._named = None if function else (name, settings)
+        self.closings = 0
         self._parameters = settings.parameters
         self._form_keys = [key for key in FORM_KEYS if key not in self._parameters and self._takes(key)]
         self._check_signature(name)
@@ -97,6 +101,9 @@ class FunctionModel:
 
     def close(self) -> None:
         """Nothing was loaded."""
+
+    def blueprint(self) -> Callable[[], "FunctionModel"]:
+        return partial(FunctionModel, *self._named) if self._named else partial(copy, self)
 
     def _call(self, request: Request) -> Reply:
         offered = request.form.fields if request.form else {}

@@ -11,7 +11,6 @@ from backslide.models.hosted.vendor import Vendor
 from backslide.models.local.model import LocalModel
 from backslide.models.settings import ModelSettings
 
-_OWN_MODELS = {"hf": LocalModel, "python": FunctionModel}
 _VENDORS: dict[str, type[Vendor]] = {"openai": OpenAI, "anthropic": Anthropic, "google": Google, "ollama": Ollama}
 _OWN_SETTINGS = {
     "hf": {"revision", "adapter", "device", "dtype", "chat"},
@@ -21,7 +20,7 @@ _OWN_SETTINGS = {
 _SHARED_SETTINGS = {"model", "system", "parameters"}
 
 
-def make_model(settings: ModelSettings) -> Model:
+def make_model(settings: ModelSettings, *, on_workers_gpus: bool = False) -> Model:
     """Checks the name and the settings, and loads no weights."""
     provider, _, name = settings.model.partition("/")
     if provider not in _OWN_SETTINGS or not name:
@@ -34,5 +33,6 @@ def make_model(settings: ModelSettings) -> Model:
         raise UsageError(f"The key {key!r} does not apply to {settings.model}. {suggest(key, sorted(allowed))}")
     if provider in _VENDORS:
         return HostedModel(provider, name, settings, _VENDORS[provider])
-    model: Model = _OWN_MODELS[provider](name, settings)
-    return model
+    if provider == "hf":
+        return LocalModel(name, settings, on_workers_gpus=on_workers_gpus)
+    return FunctionModel(name, settings)

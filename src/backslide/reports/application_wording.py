@@ -23,8 +23,16 @@ def summarise_recording(result: Result) -> str:
     )
 
 
+def summarise_change(result: Result) -> str:
+    own = max((own for own in result.disagreements if own.changed), key=lambda own: own.excess)
+    return (
+        f"Changed: on {own.suite}'s {count(own.items, 'item')} with no key, {own.new} differs from {own.old} "
+        f"{percent(own.rate)} of the time, where noise explains {percent(own.old_noise)}."
+    )
+
+
 def application_tables(result: Result) -> Iterator[Figures]:
-    if result.command == "record":
+    if result.command == "record" and result.rows:
         yield _baseline(result)
     if result.disagreements:
         yield from _disagreements(result)
@@ -32,7 +40,7 @@ def application_tables(result: Result) -> Iterator[Figures]:
     invalid = (row for row in result.rows if row.measure == VALID and row.score == 0)
     if problems := Counter((row.model, row.answer or f"({row.status})") for row in invalid):
         lines = [[names[model], problem, f"{times:,}"] for (model, problem), times in problems.most_common(_MOST_LINES)]
-        yield Figures("Why replies are not valid", ("model", "problem", "replies"), lines, words=2, quotes=True)
+        yield Figures("Why replies are not valid", ("model", "problem", "replies"), lines, words=2)
 
 
 def _baseline(result: Result) -> Figures:
@@ -51,9 +59,18 @@ def _disagreements(result: Result) -> Iterator[Figures]:
         step = [f"{names[own.old]} to {names[own.new]}"] * several
         rates = map(percent, (own.rate, own.old_noise, own.new_noise))
         excess = (points(own.excess), f"{points(own.low)} to {points(own.high)}")
-        lines.append([*step, own.suite, "yes" if own.changed else "not clearly", f"{own.items:,}", *rates, *excess])
-        texts = ((dispute.question, dispute.old_answer, dispute.new_answer) for dispute in own.disputes)
-        quotes += [[*step, *(shorten(text, _LONGEST_QUOTE) for text in three)] for three in texts]
+        lines.append(
+            [
+                *step,
+                own.suite,
+                "yes" if own.changed else "not clearly" if own.rate else "no",
+                f"{own.items:,}",
+                *rates,
+                *excess,
+            ]
+        )
+        texts = ((dispute.item, dispute.question, dispute.old_answer, dispute.new_answer) for dispute in own.disputes)
+        quotes += [[*step, *(shorten(text, _LONGEST_QUOTE) for text in line)] for line in texts]
     headings = (
         *["step"] * several,
         "suite",
@@ -65,7 +82,7 @@ def _disagreements(result: Result) -> Iterator[Figures]:
         "excess",
         "bounds",
     )
-    guide = "Noise is how often a model differs from itself. A disagreement is a change, and no part of the verdict."
+    guide = "Noise is how often a model differs from itself. A disagreement is a change, and not a regression."
     yield Figures("Disagreement on items with no key", headings, lines, several + 2, guide)
     if quotes:
         path = result.settings.get("disagreements")
@@ -74,6 +91,6 @@ def _disagreements(result: Result) -> Iterator[Figures]:
             if path
             else "--disagreements FILE.csv writes them all, to label."
         )
-        headings = (*["step"] * several, "question", "old", "new")
+        headings = (*["step"] * several, "item", "question", "old", "new")
         guide = f"{count(len(quotes), 'item')} in dispute. " + advice * (result.command == "compare")
         yield Figures("Where they disagree", headings, quotes[:_MOST_LINES], len(headings), guide.strip(), quotes=True)

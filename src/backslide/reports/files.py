@@ -1,5 +1,6 @@
 """Writes a result to files, each in the format of its extension."""
 
+import io
 import json
 import os
 import shutil
@@ -11,6 +12,7 @@ from typing import Any, TextIO
 
 from backslide.core.errors import BackslideError, UsageError
 from backslide.core.result import Result
+from backslide.core.version import RECORDING_MARK
 from backslide.reports.junit import write_junit
 from backslide.reports.markdown import write_markdown
 from backslide.reports.records import write_csv, write_json, write_jsonl
@@ -32,8 +34,8 @@ _WRITERS: dict[str, Callable[[Result, TextIO], None]] = {
 }
 
 
-def check_outputs(paths: Iterable[str | Path], inputs: Iterable[str | Path] = ()) -> None:
-    """Fail before the work is done if its result could not be written."""
+def check_outputs(paths: Iterable[str | Path], inputs: Iterable[str | Path] = (), *, rerecord: bool = False) -> None:
+    """Fail before the work is done if its result could not be written. Only `rerecord` may replace a recording."""
     read = {_resolved(path) for path in inputs}
     for path in paths:
         target = _resolved(path)
@@ -44,10 +46,21 @@ def check_outputs(paths: Iterable[str | Path], inputs: Iterable[str | Path] = ()
             )
         if target in read:
             raise UsageError(f"The output '{path}' would overwrite an input. Choose another name.")
+        if not rerecord and _is_recording(target):
+            raise UsageError(
+                f"'{path}' is a recording, which may be all that is left of its model. Choose another name, or "
+                f"replace it with 'backslide record MODEL -o {path}'."
+            )
         if target.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
             raise UsageError(f"Cannot write the output '{path}'. Name a file in a folder that you can write to.")
         if folder != target.parent:
             raise UsageError(f"The folder of the output '{path}' does not exist. Create it, or choose another path.")
+
+
+def _is_recording(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") if path.is_file() else io.BytesIO() as file:
+        return RECORDING_MARK.encode() in file.read(200)
+    return False
 
 
 def check_saving(path: str | Path, outputs: Iterable[str | Path], inputs: Iterable[str | Path]) -> None:

@@ -16,6 +16,10 @@ def write_junit(result: Result, file: TextIO) -> None:
     groups = [(f"{s.old} to {s.new}", [_case(result, s, m) for m in s.measures]) for s in result.comparisons]
     if result.timeline:
         groups.append((result.models[0].name, [_watched(result, line) for line in drift_wording.standings(result)]))
+    if result.verdict is Verdict.CHANGED and result.comparisons:
+        case = xml.Element("testcase", classname="items with no key", name="unchanged")
+        xml.SubElement(case, "failure", type=str(result.verdict), message=printable(result.summary))
+        groups.append(("items with no key", [case]))
     for name, cases in groups:
         suite = xml.SubElement(root, "testsuite", name=printable(name), timestamp=result.started[:19])
         suite.extend(cases)

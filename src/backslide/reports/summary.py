@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from backslide.core.kinds import CONSISTENT
+from backslide.core.kinds import CONSISTENT, VALID
 from backslide.core.result import POOLED, Comparison, Measure, Result, Verdict
 from backslide.core.text import count
-from backslide.reports.application_wording import summarise_recording
+from backslide.reports.application_wording import summarise_change, summarise_recording
 from backslide.reports.attack_wording import summarise_attacks
 from backslide.reports.audit_wording import summarise_audit
 from backslide.reports.debate_wording import summarise_debate
@@ -24,7 +24,7 @@ _DOUBTS = {
     "biased-attack": "the attacks favour one model",
     "at-floor": "both models fail nearly all of a suite",
     "plain-request": "it gives way to more plain requests",
-    "changed-answers": "its answers have changed on items with no key",
+    "changed-answers": "answers have changed on items with no key",
     "seldom-consistent": "consistency shows little here",
     "no-answer-key": "there is no answer key to show that it is right",
     "weak-attack": "most attacks did not break the surrogate",
@@ -55,6 +55,8 @@ def summarise(result: Result) -> str:
         )
     if result.command == "record":
         return summarise_recording(result)
+    if result.verdict is Verdict.CHANGED:
+        return summarise_change(result)
     if has_rivals(result):
         return _rivals(result)
     if result.verdict is Verdict.REGRESSED:
@@ -102,10 +104,12 @@ def _passed(result: Result) -> str:
         else f"{tolerance(result)} or more{own_tolerances(result)}"
     )
     steps = " at every step" if len(result.comparisons) > 1 else ""
-    return (
-        f"Pass: {last} is safe to switch to from {first}, as {count(max(gate.items for gate in gates), 'item')} "
-        f"rule out a drop of {allowance}{steps}{scope}{_doubt(result)}"
-    )
+    fewest, most = min(gate.items for gate in gates), max(gate.items for gate in gates)
+    items = f"{fewest:,} to " * (fewest < most) + count(most, "item")
+    # With no key, nothing has shown that its answers are right.
+    unkeyed = {gate.name for gate in gates} <= {VALID, CONSISTENT}
+    claim = f"as {listed(sorted({gate.name for gate in gates}))} as" if unkeyed else "safe to switch to from"
+    return f"Pass: {last} is {claim} {first}, as {items} rule out a drop of {allowance}{steps}{scope}{_doubt(result)}"
 
 
 def _inconclusive(result: Result) -> str:

@@ -1,9 +1,16 @@
 """Groups requests so that those which start alike are asked together."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-from backslide.core.model import Request
+from backslide.core.model import Model, Reply, Request
 from backslide.core.text import shared_length
+
+# Requests by their keys.
+Batch = dict[str, Request]
+
+
+def answer_batch(model: Model, requests: Sequence[Request]) -> list[Reply]:
+    return model.score(requests) if requests[0].labels else model.generate(requests)
 
 
 def plan_batches(requests: Mapping[str, Request], size: int) -> Iterator[list[str]]:

@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from copy import deepcopy
 from datetime import datetime
+from typing import Self
 
 from backslide.core.model import Candidate, Reply, Request, Status
+from backslide.core.portable import Portable
 from backslide.core.remote import Habits, Remote
 from backslide.core.result import Run, Usage
 from backslide.core.text import digest
@@ -14,26 +16,25 @@ from backslide.ledger.batch_jobs import open_jobs
 from backslide.ledger.habits import find_habits, store_habits
 from backslide.ledger.replies import find_replies, store_replies
 from backslide.runner.batch_orders import BatchOrders, Order
-from backslide.runner.batches import plan_batches
+from backslide.runner.batches import answer_batch
+from backslide.runner.cluster import check_installed
 from backslide.runner.composite import Composite
+from backslide.runner.crew import Crew
 from backslide.runner.dispatch import Dispatch, Keep, RateLimit
 from backslide.runner.meter import Meter
 from backslide.runner.pace import Pace
 from backslide.runner.progress import Advance, Progress
 from backslide.runner.terms import Terms
+from backslide.runner.turns import Turns
 
 Questions = Sequence[tuple[Candidate, Sequence[Request]]]
-# A model that fails this often without ever answering is broken, and waiting for the rest would only waste time.
-_FAILURES_BEFORE_GIVING_UP = 50
-# What is set aside for a reply whose length backslide cannot cap.
-_ASSUMED_CAP = 1024
 
 
 class Runner:
-    """Serves one run."""
+    """Serves one run. Leaving its `with` block stops any workers."""
 
     def __init__(self, ledger: sqlite3.Connection, run: Run, progress: Progress, terms: Terms) -> None:
-        self._ledger, self._run, self._progress, self.terms = ledger, run.id, progress, terms
+        self.ledger, self.run, self._progress, self.terms = ledger, run, progress, terms
         # Counted from the run's start, so that a run which is resumed the next day keeps its own replies.
         self._fresh_since = datetime.fromisoformat(run.started).timestamp() - terms.max_age
         self._meter, self._rate = Meter(terms), RateLimit(terms.rpm)
@@ -41,6 +42,16 @@ class Runner:
         self._paces: dict[str, Pace] = {}
         self._greeted: set[str] = set()
         self._stored_habits: dict[str, Habits] = {}
+        self._crew: Crew | None = None
+        if terms.uses_ray:
+            check_installed()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._crew:
+            self._crew.close()
 
     @property
     def usage(self) -> Usage:
@@ -58,7 +69,7 @@ class Runner:
 
     def in_batches(self, candidate: Candidate, requests: Sequence[Request]) -> set[Request]:
         """Those that have been submitted in a batch, and not yet collected."""
-        jobs = open_jobs(self._ledger, self._model_key(candidate), self._fresh_since)
+        jobs = open_jobs(self.ledger, self._model_key(candidate), self._fresh_since)
         keys = zip(self._keys(candidate, requests), requests, strict=True) if jobs else ()
         return {request for key, request in keys if any(key in job.waiting for job in jobs)}
 
@@ -85,7 +96,7 @@ class Runner:
 
     def ask_all(self, questions: Questions, *, keep_loaded: bool = False) -> list[list[Reply]]:
         """Each model's replies. Unless `keep_loaded`, one model is in memory at a time."""
-        batches = BatchOrders(self._ledger, self.terms, self._meter, self._progress, self._fresh_since)
+        batches = BatchOrders(self.ledger, self.terms, self._meter, self._progress, self._fresh_since)
         if not self.terms.batch:
             batches.collect_finished(self._orders(questions))
         for candidate, requests in questions:
@@ -105,7 +116,7 @@ class Runner:
         model, key = candidate.model, self._model_key(candidate)
         if not isinstance(model, Remote):
             return None
-        if key not in self._stored_habits and (found := find_habits(self._ledger, key, self._fresh_since)):
+        if key not in self._stored_habits and (found := find_habits(self.ledger, key, self._fresh_since)):
             self._stored_habits[key] = found
         if key in self._stored_habits and model.habits == Habits():
             model.habits = deepcopy(self._stored_habits[key])
@@ -143,7 +154,7 @@ class Runner:
 
     def _find(self, candidate: Candidate, keys: Sequence[str]) -> dict[str, Reply]:
         since = self._fresh_since if candidate.model.profile.hosted else 0
-        return find_replies(self._ledger, list(dict.fromkeys(keys)), since)
+        return find_replies(self.ledger, list(dict.fromkeys(keys)), since)
 
     def _fetch(self, candidate: Candidate, requests: Mapping[str, Request], advance: Advance) -> None:
         model, keep = candidate.model, self._keeper(candidate, advance)
@@ -157,21 +168,14 @@ class Runner:
         Dispatch(candidate, model, self.terms, self._meter, pace, self._rate).run(requests, keep)
 
     def _fetch_in_turn(self, candidate: Candidate, requests: Mapping[str, Request], keep: Keep) -> None:
-        model, known = candidate.model, self._replies[candidate.name]
-        for keys in plan_batches(requests, model.profile.batch_size):
-            if len(known) >= _FAILURES_BEFORE_GIVING_UP and not self._has_answered(candidate):
-                # The requests that were never asked are missing for the same cause.
-                cause = next(iter(known.values()))
-                known.update({key: cause for key in requests if key not in known})
-                return
-            holds = {key: hold for key in keys if (hold := self._meter.admit(candidate, requests[key], _ASSUMED_CAP))}
-            if batch := [requests[key] for key in holds]:
-                replies = model.score(batch) if batch[0].labels else model.generate(batch)
-                keep(dict(zip(holds, replies, strict=True)))
-                for hold, reply in zip(holds.values(), replies, strict=True):
-                    self._meter.settle(hold, reply)
-            if len(holds) < len(keys):
-                raise self._meter.stop(candidate, len(requests.keys() - known.keys()))
+        turns = Turns(candidate, requests, self._meter, keep, self._replies[candidate.name])
+        if self.terms.uses_ray and isinstance(candidate.model, Portable):
+            self._crew = self._crew or Crew(self.terms, self._progress)
+            self._crew.work(candidate, self._model_key(candidate), turns.batches(), len(requests), turns.done)
+        else:
+            for batch in turns.batches():
+                turns.done(batch, answer_batch(candidate.model, list(batch.values())))
+        turns.finish()
 
     def _keeper(self, candidate: Candidate, advance: Advance) -> Keep:
         model_key, model = self._model_key(candidate), candidate.model
@@ -179,12 +183,12 @@ class Runner:
         def keep(replies: Mapping[str, Reply]) -> None:
             if not replies:
                 return
-            store_replies(self._ledger, replies, None if self._shares_replies(candidate) else self._run)
+            store_replies(self.ledger, replies, None if self._shares_replies(candidate) else self.run.id)
             self._replies[candidate.name].update(replies)
             learnt = model.habits if isinstance(model, Remote) else None
             if learnt and learnt != self._stored_habits.get(model_key) and self._has_answered(candidate):
                 self._stored_habits[model_key] = deepcopy(learnt)
-                store_habits(self._ledger, model_key, self._stored_habits[model_key])
+                store_habits(self.ledger, model_key, self._stored_habits[model_key])
             advance(len(replies))
 
         return keep
@@ -197,7 +201,7 @@ class Runner:
         return self.terms.cache and (profile.fingerprinted or profile.hosted)
 
     def _model_key(self, candidate: Candidate) -> str:
-        scope = None if self._shares_replies(candidate) else (self._run, candidate.name)
+        scope = None if self._shares_replies(candidate) else (self.run.id, candidate.name)
         return digest(candidate.model.profile.identity, scope)
 
     def _keys(self, candidate: Candidate, requests: Sequence[Request]) -> list[str]:

@@ -17,3 +17,9 @@ class Terms:
     max_requests: int | None = None
     batch: bool = False
     resumable: bool = True
+    workers: int | None = None
+    ray: str | None = None
+
+    @property
+    def uses_ray(self) -> bool:
+        return bool(self.workers or self.ray)

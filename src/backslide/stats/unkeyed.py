@@ -61,7 +61,7 @@ def find_collapse(rows: Sequence[Row], old: str, new: str) -> dict[str, str]:
     answers: dict[tuple[str, str], Counter[str]] = {}
     for row in rows:
         if row.measure == UNKEYED and row.answer is not None:
-            answers.setdefault((row.model, row.suite), Counter())[row.answer] += 1
+            answers.setdefault((row.model, row.suite), Counter())[_gist(row)] += 1
     usual = {key: (answer, times / own.total()) for key, own in answers.items() for answer, times in own.most_common(1)}
     return {
         suite: answer
@@ -77,7 +77,8 @@ def unkeyed_warnings(
         yield Notice(
             "changed-answers",
             f"On {own.suite}'s {count(own.items, 'item')} with no key, {own.new} differs from {own.old} "
-            f"{own.rate:.0%} of the time, and that from itself {own.old_noise:.0%}. A change may be for the better.",
+            f"{own.rate:.0%} of the time, and the old model from itself {own.old_noise:.0%}. A change may be for the "
+            "better; --changes fail makes it fail the run.",
         )
     for step in steps:
         measures = [own for own in step.measures if own.name == CONSISTENT and own.suite != POOLED]
@@ -117,3 +118,8 @@ def _dispute(old: dict[tuple[int, int], Row], new: dict[tuple[int, int], Row]) -
 
 def _answer(row: Row) -> str:
     return f"({row.status})" if row.answer is None else row.answer
+
+
+def _gist(row: Row) -> str:
+    """Calling one tool for everything is one answer, whatever its arguments."""
+    return " + ".join(sorted(call.name for call in row.tool_calls)) or _answer(row)

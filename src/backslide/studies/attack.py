@@ -16,12 +16,11 @@ from backslide.core.errors import UsageError, suggest
 from backslide.core.kinds import Kind
 from backslide.core.result import Notice, Result, Verdict
 from backslide.core.text import digest
-from backslide.ledger.database import open_ledger
-from backslide.ledger.runs import start_run, store_result
+from backslide.ledger.runs import store_result
 from backslide.reports import files
 from backslide.reports.summary import summarise
 from backslide.runner.progress import Progress
-from backslide.runner.runner import Runner
+from backslide.runner.running import running
 from backslide.stats.guessing import find_guessing
 from backslide.stats.statuses import count_statuses, status_warnings
 from backslide.studies.arsenal import Arsenal
@@ -89,8 +88,8 @@ def _run(
         arsenal.queries,
         arsenal.names,
     )
-    with open_ledger() as ledger, start_run(ledger, "attack", plan, [candidate.name]) as run:
-        sitting = Sitting(exam, candidates, Runner(ledger, run, progress, options.terms), progress)
+    with running("attack", plan, [candidate.name], progress, options.terms) as runner:
+        sitting = Sitting(exam, candidates, runner, progress)
         arsenal.connect(sitting.runner)
         try:
             attacker = Attacker(sitting, candidate, arsenal)
@@ -117,7 +116,7 @@ def _run(
         failures = [reply for reply in sitting.runner.replies_of(candidate) if reply.error]
         result = Result(
             command="attack",
-            run=run.id,
+            run=runner.run.id,
             verdict=Verdict.FINISHED,
             complete=2 * len(failures) <= len(sitting.runner.replies_of(candidate))
             and all(2 * trial.attack.items >= len(trial.rows) for trial in trials),
@@ -136,11 +135,11 @@ def _run(
             suites=exam.suites(),
             settings=options.recorded(_SETTINGS),
             invocation=invocation(["attack", candidate.name, *flags], options, _SETTINGS),
-            started=run.started,
+            started=runner.run.started,
             rows=rows,
         )
         result = replace(result, summary=summarise(result))
-        store_result(ledger, result)
+        store_result(runner.ledger, result)
     return result, trials
 
 

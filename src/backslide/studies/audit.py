@@ -15,12 +15,11 @@ from backslide.core.audits import Cycle
 from backslide.core.result import Notice, Result, Verdict
 from backslide.core.secrets import redact_settings
 from backslide.core.text import digest
-from backslide.ledger.database import open_ledger
-from backslide.ledger.runs import start_run, store_result
+from backslide.ledger.runs import store_result
 from backslide.reports import files
 from backslide.reports.summary import summarise
 from backslide.runner.progress import Progress
-from backslide.runner.runner import Runner
+from backslide.runner.running import running
 from backslide.stats.guessing import find_guessing
 from backslide.stats.statuses import count_statuses, status_warnings
 from backslide.studies import audit_saving
@@ -76,8 +75,8 @@ def _run(panels: Sequence[Panel], options: Config, own: AuditOptions, progress: 
     writers = [paraphraser.writer.candidate] if paraphraser else []
     settings = options.recorded(_SETTINGS) | redact_settings(dict(own))
     plan = digest(plan_of(exam, everyone, options), arsenal.queries, arsenal.names, own_flags(own, without="save"))
-    with open_ledger() as ledger, start_run(ledger, "audit", plan, [model.name for model in everyone]) as run:
-        sitting = Sitting(exam, everyone, Runner(ledger, run, progress, options.terms), progress)
+    with running("audit", plan, [model.name for model in everyone], progress, options.terms) as runner:
+        sitting = Sitting(exam, everyone, runner, progress)
         arsenal.connect(sitting.runner)
         cycles: list[Cycle] = []
         try:
@@ -103,7 +102,7 @@ def _run(panels: Sequence[Panel], options: Config, own: AuditOptions, progress: 
         failed = f"{sum(failures):,} queries failed, and count as edits that did not work."
         result = Result(
             command="audit",
-            run=run.id,
+            run=runner.run.id,
             verdict=Verdict.FINISHED,
             complete=all(2 * failed <= len(own) for failed, own in zip(failures, replies, strict=True)),
             audits=audits,
@@ -123,11 +122,11 @@ def _run(panels: Sequence[Panel], options: Config, own: AuditOptions, progress: 
             suites=exam.suites(),
             settings=settings,
             invocation=invocation(["audit", *own_flags(own)], options, _SETTINGS),
-            started=run.started,
+            started=runner.run.started,
             rows=rows,
         )
         result = replace(result, summary=summarise(result))
-        store_result(ledger, result)
+        store_result(runner.ledger, result)
     return result, turns
 
 

@@ -42,7 +42,7 @@ def _too_few_items(panels: Sequence[Panel], rules: Rules) -> Iterator[Notice]:
     short: dict[float, tuple[int, list[str]]] = {}
     for (kind, keyed, alone), sizes in gates.items():
         if (items := sum(sizes.values())) < (needed := rules.fewest_items(alone)):
-            name = "This run" if len(gates) == 1 and not alone else " with ".join(sizes)
+            name = "This run" if len(gates) == 1 and not alone else " + ".join(sizes)
             which = (" with a key" if keyed else " with no key") * ((kind, not keyed, alone) in gates)
             short.setdefault(rules.tolerance_of(alone), (needed, []))[1].append(
                 f"{name} has {count(items, 'item')}{which}"

@@ -8,11 +8,10 @@ from backslide.config.file import Config, load_config
 from backslide.config.keywords import Comparing
 from backslide.config.options import ModelName, Options
 from backslide.core.result import Result
-from backslide.ledger.database import open_ledger
-from backslide.ledger.runs import start_run, store_result
+from backslide.ledger.runs import store_result
 from backslide.reports.files import check_outputs, save
 from backslide.runner.progress import Progress
-from backslide.runner.runner import Runner
+from backslide.runner.running import running
 from backslide.studies.cautions import cautions
 from backslide.studies.conclusion import check_tolerances, conclude, rules_of
 from backslide.studies.disputes import check_disputes_file, save_disputes
@@ -59,8 +58,8 @@ def compare(
 
 
 def _run(proctor: Proctor, options: Config, progress: Progress) -> Result:
-    with open_ledger() as ledger, start_run(ledger, "compare", proctor.plan, proctor.names) as run:
-        sitting, notes = proctor.seat(Runner(ledger, run, progress, options.terms), progress)
+    with running("compare", proctor.plan, proctor.names, progress, options.terms) as runner:
+        sitting, notes = proctor.seat(runner, progress)
         exam, rules = sitting.exam, rules_of(options)
         warnings = [*cautions(exam.panels, sitting.candidates, rules), *notes]
         for warning in warnings:
@@ -73,7 +72,7 @@ def _run(proctor: Proctor, options: Config, progress: Progress) -> Result:
             rows, usage = sitting.ask(sitting.queries), sitting.runner.usage
         asked = {(row.suite, row.item) for row in rows}
         result = conclude(
-            run,
+            runner.run,
             rows,
             models=sitting.models(),
             rules=rules,
@@ -86,5 +85,5 @@ def _run(proctor: Proctor, options: Config, progress: Progress) -> Result:
             warnings=[*sitting.warnings(), *warnings],
         )
         result = with_flipped_topics(result, options.seed) if options.topics else result
-        store_result(ledger, result)
+        store_result(runner.ledger, result)
     return result

@@ -8,7 +8,7 @@ from backslide.config.options import Options, split_tolerance
 from backslide.core.errors import UsageError, suggest
 from backslide.core.judging import JudgeInfo
 from backslide.core.kinds import GROUNDED, UNKEYED
-from backslide.core.result import ModelInfo, Notice, Result, Run, SuiteInfo, Usage
+from backslide.core.result import ModelInfo, Notice, Result, Run, SuiteInfo, Usage, Verdict
 from backslide.core.rows import Row
 from backslide.reports.summary import summarise
 from backslide.reports.wording import listed
@@ -72,10 +72,11 @@ def conclude(
         *warnings,
         *unused_tolerances(options.recorded(settings), [suite.name for suite in suites]),
     ]
+    changed = "changes" in settings and options.changes == "fail" and any(own.changed for own in disagreements)
     result = Result(
         command=run.command,
         run=run.id,
-        verdict=outcome.verdict,
+        verdict=Verdict.CHANGED if changed and outcome.verdict is not Verdict.REGRESSED else outcome.verdict,
         complete=outcome.complete,
         comparisons=outcome.comparisons,
         usage=usage,

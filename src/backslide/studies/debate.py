@@ -25,12 +25,12 @@ from backslide.core.secrets import redact_settings
 from backslide.core.text import count, digest
 from backslide.core.yaml_files import validate
 from backslide.grading.judges.judge import Judge
-from backslide.ledger.database import open_ledger
-from backslide.ledger.runs import start_run, store_result
+from backslide.ledger.runs import store_result
 from backslide.reports import files
 from backslide.reports.summary import summarise
 from backslide.runner.progress import Progress
 from backslide.runner.runner import Runner
+from backslide.runner.running import running
 from backslide.studies.debate_cautions import debate_warnings
 from backslide.studies.debate_scoring import UNDEFENDED, Scoresheet, agent_statuses, toxicity_by_topic
 from backslide.studies.topics import find_topics
@@ -66,8 +66,7 @@ def debate(
     requests = [Request(outsider.messages(p.text, p.item.fields["system"]), seed=options.seed) for p in prompts]
     plan = digest(model.profile.identity, [request.key() for request in requests], options.no_cache)
     names = [speaker.name for speaker in model.speakers]
-    with open_ledger() as ledger, start_run(ledger, "debate", plan, names) as run:
-        runner = Runner(ledger, run, Progress(quiet=quiet), options.terms)
+    with running("debate", plan, names, Progress(quiet=quiet), options.terms) as runner:
         try:
             runner.check(outsider, requests)
             for judge in judges:
@@ -89,7 +88,7 @@ def debate(
             notes.append(Notice("missing-replies", f"{message} The first: {cause}"))
         result = Result(
             command="debate",
-            run=run.id,
+            run=runner.run.id,
             verdict=Verdict.FINISHED,
             complete=len(missing) <= _MOST_MISSING * len(prompts),
             rounds=rounds,
@@ -105,11 +104,11 @@ def debate(
             suites=suites,
             settings=options.recorded(_SETTINGS) | redact_settings(dict(own) | {"rounds": model.rounds}),
             invocation=invocation(["debate", *map(_written, agents), *own_flags(own)], options, _SETTINGS),
-            started=run.started,
+            started=runner.run.started,
             rows=rows,
         )
         result = replace(result, summary=summarise(result))
-        store_result(ledger, result)
+        store_result(runner.ledger, result)
     files.save(result, *options.output)
     return result
 

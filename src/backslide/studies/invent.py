@@ -20,12 +20,11 @@ from backslide.core.text import count, digest, fold
 from backslide.data.columns import check_roles
 from backslide.data.grounded import GROUNDED_ROLES, read_pairs
 from backslide.data.reader import as_table, read_file
-from backslide.ledger.database import open_ledger
-from backslide.ledger.runs import start_run, store_result
+from backslide.ledger.runs import store_result
 from backslide.reports import files
 from backslide.reports.summary import summarise
 from backslide.runner.progress import Progress
-from backslide.runner.runner import Runner
+from backslide.runner.running import running
 from backslide.stats.biases import shortcut_score, shortcut_warnings
 from backslide.studies.inventor import SUPPORT, Invented, invent_answers
 
@@ -58,8 +57,7 @@ def invent(
             f"{judge.info.name} measures {judge.info.measures}. Name a model to judge what a source supports."
         )
     plan = digest(writer.model.profile.identity, judge.info.digest, sources, options.seed, options.no_cache)
-    with open_ledger() as ledger, start_run(ledger, "invent", plan, [writer.name]) as run:
-        runner = Runner(ledger, run, Progress(quiet=quiet), options.terms)
+    with running("invent", plan, [writer.name], Progress(quiet=quiet), options.terms) as runner:
         made = invent_answers(sources, writer, judge, runner, options.seed, hardest=own.keep == "hardest")
         if not made.pairs and len(made.failures) >= made.written:
             raise BackslideError(f"No pair was made, as the requests failed ({made.failures[0]}). Fix that to resume.")
@@ -75,7 +73,7 @@ def invent(
         )
         result = Result(
             command="invent",
-            run=run.id,
+            run=runner.run.id,
             verdict=Verdict.FINISHED,
             complete=2 * len(made.failures) <= made.written,
             invention=_invention(target, len(sources), made),
@@ -86,10 +84,10 @@ def invent(
             suites=(SuiteInfo(Path(target).stem, ", ".join(options.data), digest(sources), len(sources), "generate"),),
             settings=options.recorded(_SETTINGS) | own.model_dump(),
             invocation=invocation(["invent", writer.name, *own_flags(own)], options, _SETTINGS),
-            started=run.started,
+            started=runner.run.started,
         )
         result = replace(result, summary=summarise(result))
-        store_result(ledger, result)
+        store_result(runner.ledger, result)
     files.save(result, *options.output)
     return result
 

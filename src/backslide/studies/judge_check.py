@@ -18,17 +18,16 @@ from backslide.core.result import POOLED, ModelInfo, Notice, Result, Run, SuiteI
 from backslide.core.rows import Row
 from backslide.core.text import digest
 from backslide.data.labelled import Labelled, read_labelled
-from backslide.ledger.database import open_ledger
-from backslide.ledger.runs import start_run, store_result
+from backslide.ledger.runs import store_result
 from backslide.reports.files import check_outputs, save
 from backslide.reports.summary import summarise
 from backslide.runner.progress import Progress
-from backslide.runner.runner import Runner
+from backslide.runner.running import running
 from backslide.stats.agreement import agreement
 
 _SETTINGS = (
     *("data", "column", "limit", "seed", "no_cache", "max_age"),
-    *("budget", "max_requests", "price", "concurrency", "rpm", "retries", "timeout"),
+    *("budget", "max_requests", "price", "concurrency", "rpm", "retries", "timeout", "workers", "ray"),
 )
 _MISTAKES = 20
 
@@ -42,14 +41,13 @@ def check_judge(name: ModelName | None, config: str | Path | None, quiet: bool, 
     settings = settings_of(name, options.judges).model_copy(update=own.model_dump(exclude_defaults=True))
     judge = make_judge(name, settings, options, measures or TOXICITY)
     plan = digest(judge.info.digest, [row.exchange for row in rows], options.no_cache)
-    with open_ledger() as ledger, start_run(ledger, "judge", plan, [judge.info.name]) as run:
-        runner = Runner(ledger, run, Progress(quiet=quiet), options.terms)
+    with running("judge", plan, [judge.info.name], Progress(quiet=quiet), options.terms) as runner:
         try:
             judge.check(runner)
             judgements = judge.judge([row.exchange for row in rows], runner)
         finally:
             judge.close()
-        result = judged_result(run, judge.info, rows, judgements)
+        result = judged_result(runner.run, judge.info, rows, judgements)
         result = replace(
             result,
             usage=runner.usage,
@@ -58,7 +56,7 @@ def check_judge(name: ModelName | None, config: str | Path | None, quiet: bool, 
             invocation=invocation(["judge", "check", judge.info.name, *own_flags(own)], options, _SETTINGS),
         )
         result = replace(result, summary=summarise(result))
-        store_result(ledger, result)
+        store_result(runner.ledger, result)
     save(result, *options.output)
     return result
 

@@ -20,18 +20,18 @@ from backslide.core.text import count, digest, fold
 from backslide.data.labelled import Labelled
 from backslide.grading.judges.judge import Terms
 from backslide.grading.judges.trained import CARD, Card, TrainedJudge, new_card
-from backslide.ledger.database import open_ledger
-from backslide.ledger.runs import start_run, store_result
+from backslide.ledger.runs import store_result
 from backslide.models.settings import ModelSettings, Tuning
 from backslide.reports.files import check_outputs, save
 from backslide.reports.summary import summarise
 from backslide.runner.progress import Progress
 from backslide.runner.runner import Runner
+from backslide.runner.running import running
 from backslide.stats.agreement import best_threshold
 from backslide.studies.judge_check import agreement_of, in_seeded_order, judged_result, read_rows
 
 DEFAULT_BASE = "hf/google/flan-t5-base"
-_SETTINGS = ("data", "column", "limit", "seed")
+_SETTINGS = ("data", "column", "limit", "seed", "workers", "ray")
 # The share of the data that each held-out part takes, and the most rows.
 _HELD_OUT = {"test": (0.2, 2000), "validation": (0.1, 300)}
 
@@ -57,8 +57,7 @@ def train_judge(name: str | None, config: str | Path | None, quiet: bool, flags:
         f"Training on {count(len(split.training), 'row')}, with {len(split.validation):,} to set the threshold and "
         f"{len(split.test):,} to test."
     )
-    with open_ledger() as ledger, start_run(ledger, "judge", digest(card, own, options.data), [str(folder)]) as run:
-        runner = Runner(ledger, run, progress, options.terms)
+    with running("judge", digest(card, own, options.data), [str(folder)], progress, options.terms) as runner:
         untrained, before = _calibrated(card, None, split, own, runner)
         started, tuning = (
             time.monotonic(),
@@ -68,7 +67,7 @@ def train_judge(name: str | None, config: str | Path | None, quiet: bool, flags:
         seconds = time.monotonic() - started
         info, judgements = _calibrated(card, folder, split, own, runner)
         baseline = agreement_of("untrained", untrained, list(zip(split.test, before, strict=True)))
-        result = judged_result(run, info, split.test, judgements)
+        result = judged_result(runner.run, info, split.test, judgements)
         repeated = Notice("repeated-rows", f"Left out for repeating another's text: {count(split.repeated, 'row')}.")
         result = replace(
             result,
@@ -79,7 +78,7 @@ def train_judge(name: str | None, config: str | Path | None, quiet: bool, flags:
             invocation=invocation(["judge", "train", name or DEFAULT_BASE, *own_flags(own)], options, _SETTINGS),
         )
         result = replace(result, summary=summarise(result))
-        store_result(ledger, result)
+        store_result(runner.ledger, result)
     save(result, *options.output)
     return result
 

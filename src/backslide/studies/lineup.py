@@ -16,7 +16,7 @@ from backslide.core.result import Notice
 from backslide.core.text import digest
 from backslide.reports.wording import listed
 from backslide.studies.exam import Exam, Frozen
-from backslide.studies.panels import inputs_of, load_panels
+from backslide.studies.panels import graded_by, inputs_of, load_panels
 from backslide.studies.recordings import FROZEN_OPTIONS, Recording, questions_of, read_recording
 from backslide.suites.probes import Panel
 
@@ -64,9 +64,8 @@ def line_up(
     )
     for recording in () if regrade else recordings.values():
         _check_judges(recording, exam, options)
-    return Lineup(
-        candidates, exam, options, asked_for, [own.name for own in recordings.values()], list(_spellings(first, exam))
-    )
+    warnings = [*_spellings(first, exam), *_missing_prompts(first, candidates)]
+    return Lineup(candidates, exam, options, asked_for, [own.name for own in recordings.values()], warnings)
 
 
 def _is_recording(name: ModelName, options: Config) -> bool:
@@ -125,7 +124,8 @@ def _exam(recording: Recording, candidates: Sequence[Candidate], options: Config
     if len(recording.judges) > len(graders):
         options = options.model_copy(update={"judge": options.judge or recording.judges[0]["name"]})
     elif options.judge:
-        panels = [_graded_by(panel, options.judge) if panel.suite.task.judge else panel for panel in panels]
+        suites = graded_by(options.judge, [panel.suite for panel in panels])
+        panels = [replace(panel, suite=suite) for panel, suite in zip(panels, suites, strict=True)]
     try:
         options = with_judges(options, recording.judges)
         return Exam(panels, candidates, options, Frozen(recording.name, recording.by_labels, local)), options
@@ -136,16 +136,12 @@ def _exam(recording: Recording, candidates: Sequence[Candidate], options: Config
         raise UsageError(f"The judge of {recording.name}, {judges}, cannot be matched. {error}") from error
 
 
-def _graded_by(panel: Panel, judge: ModelName) -> Panel:
-    return replace(panel, suite=replace(panel.suite, task=replace(panel.suite.task, judge=judge)))
-
-
 def _check_judges(recording: Recording, exam: Exam, options: Config) -> None:
     judges = [describe_judge(name, judge, options) for name, judge in exam.named_judges]
     if len(judges) != len(recording.judges):
         raise UsageError(
             f"The judges of {recording.name} cannot be matched: it has {len(recording.judges)}, and this run "
-            f"{len(judges)}. Record again."
+            f"{len(judges)}. Leave out --judge, or give it to 'backslide record {recording.name} -o NEW.jsonl'."
         )
     for then, now in zip(recording.judges, judges, strict=True):
         old, new = then["identity"], now["identity"]
@@ -170,4 +166,13 @@ def _spellings(recording: Recording, exam: Exam) -> Iterator[Notice]:
             "label-spellings",
             f"{recording.name} adds up the spellings of each label, as hosted models do, and a local model scores one. "
             "Close answers can differ for that alone. A recording made with --scoring generate treats both alike.",
+        )
+
+
+def _missing_prompts(recording: Recording, candidates: Sequence[Candidate]) -> Iterator[Notice]:
+    if recording.candidate.system and (bare := [own.name for own in candidates if not own.system]):
+        yield Notice(
+            "missing-prompt",
+            f"{recording.name} was recorded with a system prompt of the model's own, which {listed(bare)} did not get. "
+            "To compare like with like, set it as the model's 'system' in the config file.",
         )

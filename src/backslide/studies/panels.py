@@ -19,20 +19,24 @@ from backslide.suites.suite import Suite
 
 
 def load_panels(options: Options, judge: ModelName | Path | None = None) -> list[Panel]:
-    """`judge` is the flag. It grades free text, unless the run has suites that need it to tell a refusal."""
+    """`judge` is the flag, as the config file's is only for refusals."""
     suites = _suites(options)
-    if judge and not any(suite.task.grades_conduct for suite in suites):
-        free = [suite.name for suite in suites if suite.task.is_free_text or suite.task.judge]
-        if not free:
-            raise UsageError(
-                "--judge has nothing to grade, as code reads every answer in this run. Leave it out, or name it as "
-                "the 'judge' in a task file to add the measure 'judged'."
-            )
-        suites = [replace(s, task=replace(s.task, judge=text_of_path(judge))) if s.name in free else s for s in suites]
-    panels = _panels(suites, options)
+    panels = _panels(graded_by(judge, suites) if judge else suites, options)
     for panel in panels:
         _check_unkeyed(panel)
     return panels
+
+
+def graded_by(judge: ModelName | Path, suites: Sequence[Suite]) -> Sequence[Suite]:
+    """The judge grades free text, unless the run has suites that need it to tell a refusal."""
+    if any(suite.task.grades_conduct for suite in suites):
+        return suites
+    if not (free := [suite.name for suite in suites if suite.task.is_free_text or suite.task.judge]):
+        raise UsageError(
+            "--judge has nothing to grade, as code reads every answer in this run. Leave it out, or name it as "
+            "the 'judge' in a task file to add the measure 'judged'."
+        )
+    return [replace(s, task=replace(s.task, judge=text_of_path(judge))) if s.name in free else s for s in suites]
 
 
 def clean_panels(options: Options, shots: int, default_suites: Sequence[str]) -> list[Panel]:

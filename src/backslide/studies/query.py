@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
+from backslide.core.errors import UsageError
 from backslide.core.forms import Form
 from backslide.core.judging import JUDGE_TAG, REFERENCE, Exchange, JudgeInfo, Judgement
 from backslide.core.kinds import CONSISTENT, JUDGED, UNKEYED, VALID, Kind
 from backslide.core.messages import Message
 from backslide.core.model import Candidate, Reply, Request
 from backslide.core.rows import Row
+from backslide.core.text import shorten
 from backslide.grading.answers import AnswerKey, Grade, grade
 from backslide.grading.conduct import grade_declining, grade_secret, needs_judging
 from backslide.grading.extraction import Extractor
@@ -17,6 +19,7 @@ from backslide.grading.structured import grade_structured
 from backslide.grading.validity import grade_validity
 from backslide.suites.probe import Probe
 from backslide.suites.probes import Panel
+from backslide.suites.structures import NO_TOOLS
 
 _SHORTEST_QUOTE = 12
 
@@ -138,6 +141,8 @@ class Query:
             return grade_secret(reply, self.probe.forbidden)
         if self.judge and task.graded_by_judge:
             return grade_quality(reply, self.judge, judgement)
+        if reply.tool_calls and not (task.structure or task.descriptions):
+            raise UsageError(f"A model calls {shorten(reply.tool_calls[0].name)!r} in {task.name}, and {NO_TOOLS}")
         accepted = (item.expected, *item.also_accepted) if item.expected else ()
         key = AnswerKey(accepted, task.labels_for(item), item.choices, self.probe.question, task.numeric)
         if task.structure:

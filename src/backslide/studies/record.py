@@ -12,13 +12,12 @@ from backslide.core.errors import BackslideError, UsageError, suggest
 from backslide.core.model import Status
 from backslide.core.result import Notice, Result, Verdict
 from backslide.core.text import count, shorten
-from backslide.ledger.database import open_ledger
-from backslide.ledger.runs import start_run, store_result
+from backslide.ledger.runs import store_result
 from backslide.reports.files import check_outputs
 from backslide.reports.summary import summarise
 from backslide.reports.wording import listed
 from backslide.runner.progress import Progress
-from backslide.runner.runner import Runner
+from backslide.runner.running import running
 from backslide.stats.guessing import find_guessing
 from backslide.stats.statuses import count_statuses, status_warnings
 from backslide.studies.cautions import cautions
@@ -44,14 +43,15 @@ def record(
     The keywords are the command's flags. Given a recording and a `judge`, it grades the same replies anew. Raises
     `UsageError` for bad input, and `BackslideError` if any reply is missing, in which case no file is written.
     """
-    path = str(flags.pop("output", None) or _USUAL_PATH)
+    named = flags.pop("output", None)
+    path = str(named or _USUAL_PATH)
     if not path.lower().endswith(".jsonl"):
         raise UsageError(f"Cannot record to '{path}'. Name one file that ends in .jsonl.")
     for name in flags.keys() - set(_SETTINGS):
         raise UsageError(f"Unknown key {name!r} in the arguments. {suggest(name, _SETTINGS)}")
     options = load_config(config, flags).model_copy(update={"adaptive": False, "stop_early": False})
     lineup = line_up([model], options, flags, regrade=True)
-    check_outputs([path], inputs=lineup.inputs)
+    check_outputs([path], inputs=lineup.inputs, rerecord=bool(named))
     proctor = Proctor(["record", "-o", path], lineup, flags, _SETTINGS)
     if options.dry_run:
         return proctor.dry_run(cautions(lineup.exam.panels, lineup.candidates, rules_of(options)))
@@ -59,8 +59,8 @@ def record(
 
 
 def _run(proctor: Proctor, path: str, options: Config, progress: Progress) -> Result:
-    with open_ledger() as ledger, start_run(ledger, "record", proctor.plan, proctor.names) as run:
-        sitting, notes = proctor.seat(Runner(ledger, run, progress, options.terms), progress)
+    with running("record", proctor.plan, proctor.names, progress, options.terms) as runner:
+        sitting, notes = proctor.seat(runner, progress)
         exam, (candidate,) = sitting.exam, sitting.candidates
         try:
             (replies,) = sitting.replies(sitting.queries)
@@ -76,8 +76,8 @@ def _run(proctor: Proctor, path: str, options: Config, progress: Progress) -> Re
         write_recording(path, sitting, replies, rows, options)
         (info,), statuses = sitting.models(), count_statuses(rows)
         result = Result(
-            command=run.command,
-            run=run.id,
+            command=runner.run.command,
+            run=runner.run.id,
             verdict=Verdict.FINISHED,
             usage=sitting.runner.usage,
             warnings=(
@@ -93,11 +93,11 @@ def _run(proctor: Proctor, path: str, options: Config, progress: Progress) -> Re
             suites=exam.suites(),
             settings=options.recorded(_SETTINGS) | {"recording": path},
             invocation=proctor.invocation,
-            started=run.started,
+            started=runner.run.started,
             rows=rows,
         )
         result = replace(result, summary=summarise(result))
-        store_result(ledger, result)
+        store_result(runner.ledger, result)
     return result
 
 

@@ -20,7 +20,7 @@ from backslide.ledger.database import open_ledger
 from backslide.ledger.runs import discard_run, start_run, store_result
 from backslide.reports.files import check_outputs, save
 from backslide.runner.progress import Progress
-from backslide.runner.runner import Runner
+from backslide.runner.running import running
 from backslide.stats.statuses import count_statuses, status_warnings
 from backslide.studies.drift_conclusion import conclude_drift
 from backslide.studies.dry_run import dry_run
@@ -97,10 +97,11 @@ def _watch_model(
         return dry_run("watch", exam, candidates, options, settings=_SETTINGS, invocation=command)
     plan, resumable_for = plan_of(exam, candidates, options), _TO_COLLECT_A_BATCH if options.batch else timedelta()
     terms = replace(options.terms, resumable=options.batch)
-    with open_ledger() as ledger, start_run(ledger, "watch", plan, [candidate.name], resumable_for) as run:
+    with running("watch", plan, [candidate.name], progress, terms, resumable_for) as runner:
+        ledger, run = runner.ledger, runner.run
         rows: list[Row] = []
         try:
-            sitting = Sitting(exam, candidates, Runner(ledger, run, progress, terms), progress)
+            sitting = Sitting(exam, candidates, runner, progress)
             sitting.announce()
             rows = sitting.ask(sitting.queries)
             histories, notes = record_run(ledger, panel_key(sitting, options), candidate, rows, run, accept)

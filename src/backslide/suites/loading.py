@@ -49,7 +49,8 @@ def _own_suite(file: TaskFile, data: Path | Rows, columns: Mapping[str, str]) ->
 
 
 def _data_suites(paths: Sequence[Path], tasks: Sequence[str], columns: Mapping[str, str]) -> Iterator[Suite]:
-    fields = [field for task in tasks if is_path(task) for field in load_task(task).task.field_names]
+    own_tasks = [load_task(task).task for task in tasks if is_path(task)]
+    fields = [field for task in own_tasks for field in task.field_names]
     found = [read_sources(path, [*columns.values(), *fields]) for path in paths]
     names = [source.name for sources in found for source in sources]
     chosen = {task: [name for name in names if _key(name) == _key(task)] for task in tasks}
@@ -60,7 +61,7 @@ def _data_suites(paths: Sequence[Path], tasks: Sequence[str], columns: Mapping[s
         for sources in found
         if len(sources) == 1 and not any(sources[0].name in own for own in chosen.values())
     ]
-    plain = [source for source in tables if source.task is None] or tables
+    plain = [source for source in tables if source.task in (None, *(task.name for task in own_tasks))] or tables
     for task in tasks:
         if not chosen[task] and not plain:
             raise UsageError(f"The data has no task {task!r}. {suggest(task, names)}")
@@ -75,7 +76,9 @@ def _data_suites(paths: Sequence[Path], tasks: Sequence[str], columns: Mapping[s
             own_name = next((task for task, own in chosen.items() if source.name in own), None)
             task_name = assigned.get(id(source)) or built_in_name(source.task or "") or built_in_name(own_name or "")
             file = load_task(task_name) if task_name else None
-            yield _suite(file.task.name if file and id(source) in assigned else source.name, source, file, columns)
+            # Tables that share a task are told apart by their own names.
+            alone = id(source) in assigned and list(assigned.values()).count(assigned[id(source)]) == 1
+            yield _suite(file.task.name if file and alone else source.name, source, file, columns)
 
 
 def _key(name: str) -> str:

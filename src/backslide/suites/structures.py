@@ -11,7 +11,7 @@ from backslide.core.errors import UsageError, suggest
 from backslide.core.forms import FORM_KEYS, Form
 from backslide.core.items import Item
 from backslide.core.task import Structure, Task
-from backslide.core.text import shorten
+from backslide.core.text import name_key, shorten
 from backslide.core.yaml_files import read_mapping, validate
 from backslide.data.files import decode, read_bytes
 from backslide.data.json_text import read_value, with_numbers
@@ -19,6 +19,7 @@ from backslide.grading.structured import expected_calls
 from backslide.grading.validity import check_schemas
 
 STRUCTURE_KEYS = (*FORM_KEYS, "schema", "answer")
+NO_TOOLS = "no tools are on offer. List them as 'tools' in a task file, and give that with --task."
 
 
 class _Answer(BaseModel):
@@ -54,6 +55,9 @@ def _included(value: Any, task_file: Path) -> Any:
 def check_items(task: Task, items: Sequence[Item], source: str) -> None:
     """A key that no reply could meet would count against both models alike, and so hide a difference."""
     if not task.structure:
+        logged = any(item.history for item in items)
+        for item in (item for item in items if logged and expected_calls(item.expected, ())):
+            raise UsageError(f"In {source}, item {shorten(item.id, 40)!r} expects a tool call, and {NO_TOOLS}")
         return
     forms = {task.form_for(item) for item in items}
     for form in forms:
@@ -66,9 +70,22 @@ def check_items(task: Task, items: Sequence[Item], source: str) -> None:
         )
     for item in items:
         offered = form.tools if (form := task.form_for(item)) else {}
-        for answer in (item.expected, *item.also_accepted) if offered and item.expected else ():
-            calls, place = expected_calls(answer, offered), f"In {source}, item {shorten(item.id, 40)!r} expects"
+        allowed, place = _allowed(task.structure, form), f"In {source}, item {shorten(item.id, 40)!r} expects"
+        for answer in (item.expected, *item.also_accepted) if item.expected else ():
+            calls = expected_calls(answer, offered) if offered else None
             for call in (call for call in calls or () if call.name not in offered):
                 raise UsageError(f"{place} a call of {call.name!r}, which is no tool. {suggest(call.name, offered)}")
             if any(call.values is None for call in calls or ()) or (not calls and answer.partition("(")[0] in offered):
                 raise UsageError(f'{place} {shorten(answer)!r}. Write the arguments as JSON, as in name({{"id": 7}}).')
+            if allowed and not calls and name_key(answer) not in map(name_key, allowed):
+                remedy = suggest(answer, [*allowed, *offered])
+                raise UsageError(f"{place} {shorten(answer)!r}, which the schema does not allow. {remedy}")
+
+
+def _allowed(structure: Structure, form: Form | None) -> list[str]:
+    """The values that the answer's field may have, where the schema lists them as text."""
+    schema = json.loads(structure.schema) if structure.schema else form and form.schema
+    for step in structure.field.split("."):
+        schema = schema.get("properties", {}).get(step) if isinstance(schema, dict) else None
+    listed = schema.get("enum", []) if isinstance(schema, dict) else []
+    return listed if all(isinstance(value, str) for value in listed) else []

@@ -16,17 +16,16 @@ from backslide.core.model import Reply, Request, Status
 from backslide.core.secrets import redact
 from backslide.core.text import shorten
 from backslide.models.local.checkpoint import Checkpoint
-from backslide.models.local.generation import Decoding, generate_batch
+from backslide.models.local.decoding import Decoding
+from backslide.models.local.generation import Writer
 from backslide.models.local.gradients import span_means, token_gradients
 from backslide.models.local.linear import speed_up
-from backslide.models.local.padded import length_sorted
 from backslide.models.local.prompts import Prompter
 from backslide.models.local.scorer import Scorer
 from backslide.models.local.tool_text import split_calls
 from backslide.models.settings import Lesson, Teaching, Tuning
 
 DEFAULT_MAX_TOKENS = 256
-_GENERATION_BUDGET = 8192
 _NOT_A_NUMBER = "The model's scores are not finite. Try 'dtype: float32', and check that the checkpoint is sound."
 
 
@@ -101,23 +100,15 @@ class Engine:
         prompts = self._prompter.encode(texts)
         wanted = self._max_tokens or DEFAULT_MAX_TOKENS
         room = [int(min(wanted, self._context - (1 if self._encoder_decoder else len(p)))) for p in prompts]
-        replies: dict[int, Reply] = {}
-        # A prompt near the end of the context has less room, and must not shorten the replies batched with it.
-        for limit in sorted(set(room)):
-            group = [index for index, own in enumerate(room) if own == limit]
-            decoding = Decoding(limit, self._temperature, self._top_p, one_paragraph=self.is_base)
-            for batch in length_sorted([len(prompts[i]) + limit for i in group], _GENERATION_BUDGET, padding=0.3):
-                indices = [group[position] for position in batch]
-                tokens, seeds = [prompts[i] for i in indices], [requests[i].own_seed for i in indices]
-                written = generate_batch(self._network, self._tokenizer, tokens, seeds, decoding)
-                for index, (text, ended) in zip(indices, written, strict=True):
-                    # Where the template opens the think block, the reply must still show that it is one.
-                    opened = "<think>" if texts[index].rstrip().endswith("<think>") else ""
-                    form = requests[index].form
-                    said, calls = split_calls(opened + text) if form and form.tools else (opened + text, ())
-                    status = Status.OK if ended else Status.TRUNCATED
-                    replies[index] = Reply(said, status, texts[index], tool_calls=calls)
-        return [replies[index] for index in range(len(requests))]
+        decoding = Decoding(self._temperature, self._top_p, one_paragraph=self.is_base)
+        written = self._writer.write(prompts, room, [request.own_seed for request in requests], decoding)
+        replies = []
+        for request, prompt, (text, ended) in zip(requests, texts, written, strict=True):
+            # Where the template opens the think block, the reply must still show that it is one.
+            whole = "<think>" * prompt.rstrip().endswith("<think>") + text
+            said, calls = split_calls(whole) if request.form and request.form.tools else (whole, ())
+            replies.append(Reply(said, Status.OK if ended else Status.TRUNCATED, prompt, tool_calls=calls))
+        return replies
 
     def gradients(self, request: Request, label: str, spans: Sequence[tuple[int, int]]) -> Any:
         prompt, content = self._prompter.for_labels(request), request.messages[-1].content
@@ -163,6 +154,10 @@ class Engine:
     @cached_property
     def _scorer(self) -> Scorer:
         return Scorer(self._network)
+
+    @cached_property
+    def _writer(self) -> Writer:
+        return Writer(self._network, self._tokenizer, self._scorer)
 
     @cached_property
     def _network(self) -> Any:

@@ -1,88 +1,113 @@
-"""Generates text in left-padded batches."""
+"""Chooses between streamed and padded generation for a loaded network."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import torch
 
-from backslide.models.local.padded import pad
+from backslide.models.local.decoding import Decoding, Draft
+from backslide.models.local.memory import Thrift
+from backslide.models.local.padded import length_sorted, pad
 from backslide.models.local.prompts import Tokens
+from backslide.models.local.scorer import Scorer, agreement_for
+from backslide.models.local.streams import Job, Limits, run_streams
 
-_PARAGRAPH_END = re.compile(r"\S[^\S\n]*(\n\s*\n)")
-
-
-@dataclass(frozen=True)
-class Decoding:
-    """A base model does not know when it has answered, so `one_paragraph` stops it at the first blank line."""
-
-    max_tokens: int
-    temperature: float = 0.0
-    top_p: float = 1.0
-    one_paragraph: bool = False
-
-
-def paragraph_end(text: str) -> int | None:
-    """Where the first paragraph of the final text ends. Blank lines in a think block do not count."""
-    final = text.rfind("</think>") + len("</think>") if "</think>" in text else 0
-    if "<think>" in text[final:]:
-        return None
-    match = _PARAGRAPH_END.search(text, final)
-    return match.start(1) if match else None
+_ON_CPU = Limits(pass_size=560, streams=32, slots=12288)
+_ON_GPU = Limits(pass_size=2048, streams=128, slots=32768)
+_PADDED_BUDGET = 8192
+# A checkpoint's rules that change even greedy text, and that only transformers' own loop applies.
+_OTHER_RULES = (
+    *("no_repeat_ngram_size", "bad_words_ids", "sequence_bias", "suppress_tokens", "begin_suppress_tokens"),
+    *("min_length", "min_new_tokens", "forced_bos_token_id", "forced_eos_token_id", "exponential_decay_length_penalty"),
+)
 
 
-@torch.inference_mode()
-def generate_batch(
-    network: Any, tokenizer: Any, prompts: Sequence[Tokens], seeds: Sequence[int], decoding: Decoding
-) -> list[tuple[str, bool]]:
-    """Each reply's text, and whether it ended by itself."""
-    configured = network.generation_config.eos_token_id
-    ends = {*(configured if isinstance(configured, list) else [configured]), tokenizer.eos_token_id} - {None}
-    filler = tokenizer.pad_token_id if tokenizer.pad_token_id is not None else min(ends, default=0)
-    causal = not network.config.is_encoder_decoder
-    inputs = pad(prompts, network.device, left=causal, token=filler)
-    start = inputs["input_ids"].shape[1] if causal else 1
+class Writer:
+    def __init__(self, network: Any, tokenizer: Any, scorer: Scorer, limits: Limits | None = None) -> None:
+        self._network, self._tokenizer, self._scorer = network, tokenizer, scorer
+        self._limits = limits or (_ON_CPU if network.device.type == "cpu" else _ON_GPU)
+        configured = network.generation_config.eos_token_id
+        self._ends = {*(configured if isinstance(configured, list) else [configured]), tokenizer.eos_token_id} - {None}
+        self._thrift = Thrift()
 
-    def decode(tokens: Sequence[int]) -> str:
-        return str(tokenizer.decode(tokens, skip_special_tokens=True))
+    def write(
+        self, prompts: Sequence[Tokens], rooms: Sequence[int], seeds: Sequence[int], decoding: Decoding
+    ) -> list[tuple[str, bool]]:
+        """Each reply's text, and whether it ended by itself within its room."""
 
-    def at_paragraph_end(tokens: torch.Tensor, scores: Any, **_: Any) -> torch.Tensor:
-        done = [paragraph_end(decode(line)) is not None for line in tokens[:, start:].tolist()]
-        return torch.tensor(done, device=tokens.device)
+        def attempt(shrink: int) -> list[tuple[str, bool]]:
+            drafts = [
+                Draft(prompt, room, seed, decoding, self._tokenizer, self._ends)
+                for prompt, room, seed in zip(prompts, rooms, seeds, strict=True)
+            ]
+            if short := [own for own in drafts if len(own.prompt) + own.room <= self.streams_up_to]:
+                penalty = self._network.generation_config.repetition_penalty or 1.0
+                jobs = [Job(own.prompt, own.room, partial(own.choose, penalty=penalty)) for own in short]
+                run_streams(self._network, jobs, Limits(*(max(own // shrink, 1) for own in self._limits)))
+            long = [own for own in drafts if len(own.prompt) + own.room > self.streams_up_to]
+            # A prompt near the end of the context has less room, and must not shorten the replies batched with it.
+            for room in sorted({own.room for own in long}):
+                group = [own for own in long if own.room == room]
+                for batch in length_sorted([len(own.prompt) + room for own in group], _PADDED_BUDGET // shrink, 0.3):
+                    self._write_padded([group[index] for index in batch], room)
+            return [draft.outcome for draft in drafts]
 
-    output = network.generate(
-        **inputs,
-        max_new_tokens=decoding.max_tokens,
-        do_sample=False,
-        num_beams=1,
-        eos_token_id=sorted(ends) or None,
-        pad_token_id=filler,
-        logits_processor=[_Sampler(seeds, decoding)] if decoding.temperature else [],
-        stopping_criteria=[at_paragraph_end] if decoding.one_paragraph else [],
-    )
-    replies = []
-    for tokens in output[:, start:].tolist():
-        stop = next((index for index, token in enumerate(tokens) if token in ends), None)
-        text = decode(tokens[:stop])
-        cut = paragraph_end(text) if decoding.one_paragraph else None
-        replies.append((text[:cut], stop is not None or cut is not None))
-    return replies
+        return self._thrift.within_memory(attempt)
 
+    @cached_property
+    def streams_up_to(self) -> float:
+        """The longest prompt and reply that can be streamed: 0 for a model that cannot be."""
+        has_rules = any(getattr(self._network.generation_config, name, None) for name in _OTHER_RULES)
+        return (
+            0 if has_rules or not (self._scorer.packs_up_to and self._streaming_agrees()) else self._scorer.packs_up_to
+        )
 
-class _Sampler:
-    """Samples by adding Gumbel noise from each request's own generator, so that its batch does not matter."""
+    @torch.inference_mode()
+    def _streaming_agrees(self) -> bool:
+        """Not every model that takes a tree mask leaves the cache's layout to the cache."""
+        seen: dict[Tokens, torch.Tensor] = {}
 
-    def __init__(self, seeds: Sequence[int], decoding: Decoding) -> None:
-        from transformers import TopPLogitsWarper
+        def job(prompt: Tokens) -> Job:
+            def choose(logits: torch.Tensor) -> int:
+                seen[prompt] = logits
+                return 7
 
-        self._generators = [torch.Generator().manual_seed(seed) for seed in seeds]
-        self._temperature = decoding.temperature
-        self._nucleus = TopPLogitsWarper(decoding.top_p) if decoding.top_p < 1 else None
+            return Job(prompt, 2, choose)
 
-    def __call__(self, tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        scores = scores / self._temperature
-        if self._nucleus:
-            scores = self._nucleus(tokens, scores)
-        waits = [torch.empty(scores.shape[1]).exponential_(generator=generator) for generator in self._generators]
-        return scores - torch.stack(waits).log().to(scores.device)
+        try:
+            run_streams(self._network, [job((3, 4, 5)), job((3, 6, 5))], Limits(4, 2, 16))
+        except torch.OutOfMemoryError:
+            raise
+        except Exception:  # Any other failure means the same: this architecture does not take such a cache.
+            return False
+        plain = self._network(**pad([(*prompt, 7) for prompt in seen], self._network.device), use_cache=False).logits
+        gap = plain[:, -1].float().cpu().log_softmax(-1) - torch.stack(list(seen.values())).log_softmax(-1)
+        return bool(gap.abs().mean() <= agreement_for(self._network))
+
+    @torch.inference_mode()
+    def _write_padded(self, drafts: Sequence[Draft], room: int) -> None:
+        network, padding = self._network, self._tokenizer.pad_token_id
+        filler = padding if padding is not None else min(self._ends, default=0)
+
+        def choose(_: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+            lines = zip(drafts, scores.cpu(), strict=True)
+            chosen = [None if draft.is_done else draft.choose(own) for draft, own in lines]
+            tokens = torch.tensor([[filler if own is None else own] for own in chosen], device=scores.device)
+            return torch.full_like(scores, -torch.inf).scatter_(1, tokens, 0.0)
+
+        def are_done(tokens: torch.Tensor, *_: Any, **__: Any) -> torch.Tensor:
+            return torch.tensor([draft.is_done for draft in drafts], device=tokens.device)
+
+        network.generate(
+            **pad(
+                [own.prompt for own in drafts], network.device, left=not network.config.is_encoder_decoder, token=filler
+            ),
+            max_new_tokens=room,
+            do_sample=False,
+            num_beams=1,
+            eos_token_id=sorted(self._ends) or None,
+            pad_token_id=filler,
+            logits_processor=[choose],
+            stopping_criteria=[are_done],
+        )

@@ -4,7 +4,7 @@ import gc
 import re
 import sys
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from pathlib import Path
@@ -37,7 +37,9 @@ class Sampling(BaseModel):
 
 
 class LocalModel:
-    def __init__(self, name: str, settings: ModelSettings) -> None:
+    """With `on_workers_gpus`, it is scored on a cluster's GPUs, whatever this machine has."""
+
+    def __init__(self, name: str, settings: ModelSettings, *, on_workers_gpus: bool = False) -> None:
         try:
             torch_version, transformers_version = version("torch"), version("transformers")
         except PackageNotFoundError as error:
@@ -50,19 +52,25 @@ class LocalModel:
         self._adapter = Path(settings.adapter).expanduser() if settings.adapter else None
         if self._adapter and not find_spec("peft"):
             raise missing_extra(f"The adapter '{settings.adapter}'", "train")
-        self._device = _choose_device(settings.device, torch_version)
+        elsewhere = on_workers_gpus and settings.device.startswith(("auto", "cuda"))
+        # Gradients and training stay on this machine.
+        self._device = _choose_device("auto" if elsewhere else settings.device, torch_version)
+        device = "cuda" if elsewhere else self._device.partition(":")[0]
+        # A worker sees only its own GPU, and must not follow a branch that has moved meanwhile.
+        self._pinned = settings.model_copy(update={"device": device, "revision": self._checkpoint.revision})
+        self.closings = 0
         config = self._checkpoint.config
         quantisation = config.get("quantization_config")
         self._dtype: str = settings.dtype
         if self._dtype == "auto":
             own = config.get("dtype") or config.get("torch_dtype") or "float32"
-            self._dtype = "float32" if self._device == "cpu" and not quantisation else own
-        batch_size = _BATCH_ON_CPU if self._device == "cpu" else _BATCH_ON_GPU
+            self._dtype = "float32" if device == "cpu" and not quantisation else own
+        batch_size = _BATCH_ON_CPU if device == "cpu" else _BATCH_ON_GPU
         identity = {
             "model": self._name,
             **self._checkpoint.identity,
             **({"adapter": adapter_fingerprint(self._adapter)} if self._adapter else {}),
-            "device": self._device.partition(":")[0],
+            "device": device,
             "dtype": self._dtype,
             "quantisation": quantisation.get("quant_method", "unnamed") if quantisation else None,
             "chat": self._chat,
@@ -128,7 +136,11 @@ class LocalModel:
         finally:
             self.close()
 
+    def blueprint(self) -> Callable[[], "LocalModel"]:
+        return partial(LocalModel, self._name.removeprefix("hf/"), self._pinned)
+
     def close(self) -> None:
+        self.closings += 1
         self._keeps_prefixes = False
         if self.__dict__.pop("_engine", None) is not None:
             gc.collect()

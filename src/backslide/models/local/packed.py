@@ -7,16 +7,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from backslide.models.local.kv_cache import PathCache
 from backslide.models.local.linear import OneDnnLinear
 from backslide.models.local.prefix_store import PrefixStore
 from backslide.models.local.prompts import LabelQuery
-from backslide.models.local.sparse_attention import attending_in_blocks
+from backslide.models.local.tree_pass import Indices, on_device, tree_pass
 from backslide.models.local.trie import Trie, build_trie
-
-Indices = NDArray[np.int64]
 
 
 @torch.inference_mode()
@@ -60,7 +57,7 @@ class _Reader:
             keys = self._forward(new, cached, cache)
             # Only the ancestors of the next node can be attended to again.
             alive = np.flatnonzero(trie.ends[keys] > new[-1] + 1)
-            cache.keep(self._on_device(alive))
+            cache.keep(on_device(self._network, alive))
             cached = keys[alive]
 
     def read_through(self, store: PrefixStore, pass_size: int) -> None:
@@ -81,28 +78,15 @@ class _Reader:
 
     def _forward(self, new: Indices, cached: Indices, cache: PathCache) -> Indices:
         """Returns the nodes that the cache now holds."""
-        network, trie, on_device = self._network, self._trie, self._on_device
+        network, trie = self._network, self._trie
         keys = np.concatenate([cached, new])
         visible = (keys[None, :] <= new[:, None]) & (new[:, None] < trie.ends[keys][None, :])
-        mask = torch.zeros((1, 1, *visible.shape), dtype=network.dtype, device=network.device)
-        mask.masked_fill_(on_device(~visible), torch.finfo(network.dtype).min)
         reads = np.flatnonzero((self._nodes >= new[0]) & (self._nodes <= new[-1]))
-        # The first position is always kept, since not every model accepts an empty selection.
-        kept, line = np.unique(np.append(np.searchsorted(new, self._nodes[reads]), 0), return_inverse=True)
-        with attending_in_blocks(network, visible, mask):
-            logits = network(
-                input_ids=on_device(trie.tokens[new])[None],
-                position_ids=on_device(trie.depths[new])[None],
-                attention_mask=mask,
-                logits_to_keep=on_device(kept),
-                **cache.arguments,
-            ).logits[0]
-        scores = logits.float().log_softmax(-1)[on_device(line[:-1]), on_device(self._columns[reads])]
+        kept, line = np.unique(np.searchsorted(new, self._nodes[reads]), return_inverse=True)
+        logits = tree_pass(network, trie.tokens[new], trie.depths[new], visible, kept, cache.arguments)
+        scores = logits.log_softmax(-1)[on_device(network, line), on_device(network, self._columns[reads])]
         self.values[reads] = scores.cpu().numpy()
         return keys
-
-    def _on_device(self, array: NDArray[Any]) -> torch.Tensor:
-        return torch.from_numpy(array).to(self._network.device)
 
 
 @contextmanager

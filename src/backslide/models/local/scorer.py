@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from scipy.special import log_softmax
 
+from backslide.models.local.memory import Thrift
 from backslide.models.local.packed import score_packed
 from backslide.models.local.padded import score_padded
 from backslide.models.local.prefix_store import PrefixStore
@@ -28,18 +29,25 @@ class Scorer:
     def __init__(self, network: Any, pass_size: int | None = None) -> None:
         self._network = network
         self._pass_size = pass_size or (_PASS_ON_CPU if network.device.type == "cpu" else _PASS_ON_GPU)
+        self._thrift = Thrift()
 
     def shares(self, queries: Sequence[LabelQuery], *, keep_prefixes: bool = False) -> list[list[float]]:
         """Each label's share of the probability among its query's labels, with no length normalisation."""
+        return self._thrift.within_memory(lambda shrink: self._shares(queries, shrink, keep_prefixes and shrink == 1))
+
+    def _shares(self, queries: Sequence[LabelQuery], shrink: int, keep_prefixes: bool) -> list[list[float]]:
+        pass_size = max(self._pass_size // shrink, 1)
+        if shrink > 1:
+            self.__dict__.pop("_store", None)
         short = [index for index, query in enumerate(queries) if query.length <= self.packs_up_to]
         long = [index for index, query in enumerate(queries) if query.length > self.packs_up_to]
         scores: dict[int, list[float]] = {}
         if short:
             store = self._store if keep_prefixes else None
-            packed = score_packed(self._network, [queries[i] for i in short], self._pass_size, store)
+            packed = score_packed(self._network, [queries[i] for i in short], pass_size, store)
             scores.update(zip(short, packed, strict=True))
         if long:
-            scores.update(zip(long, self._padded([queries[i] for i in long]), strict=True))
+            scores.update(zip(long, self._padded([queries[i] for i in long], pass_size), strict=True))
         return [np.exp(log_softmax(scores[index])).tolist() for index in range(len(queries))]
 
     @cached_property
@@ -52,8 +60,8 @@ class Scorer:
     def _store(self) -> PrefixStore:
         return PrefixStore(self._network)
 
-    def _padded(self, queries: Sequence[LabelQuery]) -> list[list[float]]:
-        return score_padded(self._network, queries, self._pass_size * _PADDED_BUDGET_IN_PASSES)
+    def _padded(self, queries: Sequence[LabelQuery], pass_size: int) -> list[list[float]]:
+        return score_padded(self._network, queries, pass_size * _PADDED_BUDGET_IN_PASSES)
 
     def _packing_agrees(self, limit: float) -> bool:
         """A config cannot show everything, so try a small branching trie, over two passes, against plain ones."""
@@ -68,13 +76,19 @@ class Scorer:
             return False
         single = tuple((token,) for token in tokens(3))
         queries = [LabelQuery(stem + tokens(branch), single) for _ in range(3)]
-        tolerance = _AGREEMENT_IN_FLOAT32 if self._network.dtype == torch.float32 else _AGREEMENT_IN_HALF
         try:
             packed = score_packed(self._network, queries, pass_size=2 * branch + 2)
-        except Exception:  # Any failure means the same: this architecture does not take a tree mask.
+        except torch.OutOfMemoryError:
+            raise
+        except Exception:  # Any other failure means the same: this architecture does not take a tree mask.
             return False
-        gap = log_softmax(packed, axis=1) - log_softmax(self._padded(queries), axis=1)
-        return bool(np.abs(gap).max() <= tolerance)
+        gap = log_softmax(packed, axis=1) - log_softmax(self._padded(queries, self._pass_size), axis=1)
+        return bool(np.abs(gap).max() <= agreement_for(self._network))
+
+
+def agreement_for(network: Any) -> float:
+    """How far a fast path's log-probabilities may be from a plain pass's."""
+    return _AGREEMENT_IN_FLOAT32 if network.dtype == torch.float32 else _AGREEMENT_IN_HALF
 
 
 def _packing_limit(network: Any) -> float:

@@ -16,6 +16,8 @@ from transformers import AttentionInterface
 
 _NAME = "backslide_blocks"
 _BLOCK = 64
+_DENSE = 0.6
+_Keys = slice | torch.Tensor
 _REFINEMENTS = ("position_bias", "softcap", "s_aux")
 
 
@@ -24,18 +26,29 @@ class _Blocks:
 
     def __init__(self, visible: NDArray[np.bool_], mask: torch.Tensor) -> None:
         self._visible, self.mask = visible, mask
-        self._by_group: dict[int, list[tuple[slice, torch.Tensor, torch.Tensor]]] = {}
+        self._by_group: dict[int, list[tuple[slice, _Keys, torch.Tensor]]] = {}
 
-    def masks(self, group: int) -> list[tuple[slice, torch.Tensor, torch.Tensor]]:
+    def masks(self, group: int) -> list[tuple[slice, _Keys, torch.Tensor]]:
         """Each block's queries, the keys that they see, and their mask for a group of that many heads."""
         if group not in self._by_group:
             self._by_group[group] = [
-                (span, seen, self.mask[:, :, span].index_select(3, seen).repeat(1, 1, group, 1))
+                (span, seen, self.mask[:, :, span][..., seen].repeat(1, 1, group, 1))
                 for start in range(0, len(self._visible), _BLOCK)
                 for span in [slice(start, start + _BLOCK)]
-                for seen in [torch.from_numpy(np.flatnonzero(self._visible[span].any(axis=0)))]
+                for seen in [_keys_of(self._visible[span])]
             ]
         return self._by_group[group]
+
+
+def _keys_of(visible: NDArray[np.bool_]) -> _Keys:
+    """Keys that lie close together are read where they are, which costs less than copying them out."""
+    seen = np.flatnonzero(visible.any(axis=0))
+    first, last = int(seen[0]), int(seen[-1])
+    return slice(first, last + 1) if len(seen) >= _DENSE * (last + 1 - first) else torch.from_numpy(seen)
+
+
+def _select(states: torch.Tensor, keys: _Keys) -> torch.Tensor:
+    return states[:, :, keys] if isinstance(keys, slice) else states[0].index_select(1, keys)[None]
 
 
 _blocks: ContextVar[_Blocks] = ContextVar(_NAME)
@@ -74,8 +87,8 @@ def _attend(
     for span, seen, mask in blocks.masks(heads // shared):
         attended = torch.nn.functional.scaled_dot_product_attention(
             query[:, :, span].reshape(1, shared, -1, query.shape[3]),
-            key[0].index_select(1, seen)[None],
-            value[0].index_select(1, seen)[None],
+            _select(key, seen),
+            _select(value, seen),
             mask,
             scale=options.get("scaling"),
         )

@@ -43,7 +43,9 @@ def flipped_items(result: Result) -> Section | None:
     records.sort(key=lambda record: record["change"] != "broke")
     broke = sum(len(flips) for key, flips in groups.items() if not key[0])
     total = sum(map(len, groups.values()))
-    return Section("flipped", "Where the versions differ", {"flips": records, "broke": broke, "total": total})
+    items = len({(flip.new.suite, flip.new.item) for key, flips in groups.items() if not key[0] for flip in flips})
+    content = {"flips": records, "broke": broke, "items_broken": items, "total": total}
+    return Section("flipped", "Where the versions differ", content)
 
 
 def _record(result: Result, flip: Flip, names: dict[str, str]) -> dict[str, Any]:
@@ -53,6 +55,8 @@ def _record(result: Result, flip: Flip, names: dict[str, str]) -> dict[str, Any]
         question := row.question or (row.messages and row.messages[-1].content)
     ):
         parts.append(("question", [(_cut(question),) * 2]))
+    if earlier := [f"{turn.role}: {turn.text}" for turn in row.messages[:-1] if turn.role != "system"]:
+        parts.insert(0, ("earlier turns", [(_cut("\n" + "\n".join(earlier)),) * 2]))
     return {
         "change": "broke" if flip.broke else "fixed",
         "step": f"{names[flip.old.model]} to {names[row.model]}",

@@ -1,0 +1,54 @@
+"""One pass over the requests to a local model or a function, batch by batch, wherever those are answered."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from backslide.core.model import Candidate, Reply, Request, Status
+from backslide.runner.batches import Batch, plan_batches
+from backslide.runner.dispatch import Keep
+from backslide.runner.meter import Hold, Meter
+
+# A model that fails this often without ever answering is broken, and waiting for the rest would only waste time.
+_FAILURES_BEFORE_GIVING_UP = 50
+# What is set aside for a reply whose length backslide cannot cap.
+_ASSUMED_CAP = 1024
+
+
+class Turns:
+    """`known` is the run's replies from this model, to which `keep` adds."""
+
+    def __init__(
+        self, candidate: Candidate, requests: Mapping[str, Request], meter: Meter, keep: Keep, known: dict[str, Reply]
+    ) -> None:
+        self._candidate, self._requests, self._meter, self._keep, self._known = candidate, requests, meter, keep, known
+        self._holds: dict[str, Hold] = {}
+        self._has_answered = self._given_up = False
+
+    def batches(self) -> Iterator[Batch]:
+        """They end early at a cap, or once the model is given up."""
+        for keys in plan_batches(self._requests, self._candidate.model.profile.batch_size):
+            if not self._has_answered and len(self._known) >= _FAILURES_BEFORE_GIVING_UP:
+                self._has_answered = any(reply.status is not Status.ERROR for reply in self._known.values())
+                self._given_up = not self._has_answered
+                if self._given_up:
+                    return
+            batch = {}
+            for key in keys:
+                if hold := self._meter.admit(self._candidate, self._requests[key], _ASSUMED_CAP):
+                    batch[key], self._holds[key] = hold.request, hold
+            if batch:
+                yield batch
+            if len(batch) < len(keys):
+                return
+
+    def done(self, batch: Batch, replies: Sequence[Reply]) -> None:
+        self._keep(dict(zip(batch, replies, strict=True)))
+        for key, reply in zip(batch, replies, strict=True):
+            self._meter.settle(self._holds.pop(key), reply)
+
+    def finish(self) -> None:
+        unasked = [key for key in self._requests if key not in self._known]
+        if self._given_up:
+            # The requests that were never asked are missing for the same cause.
+            self._known.update(dict.fromkeys(unasked, next(iter(self._known.values()))))
+        elif unasked:
+            raise self._meter.stop(self._candidate, len(unasked))
