@@ -4,7 +4,7 @@ import logging
 import os
 import socket
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from importlib.util import find_spec
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from backslide.core.secrets import redact
 from backslide.core.text import count, shorten
 
 _NO_REPORTING = {"RAY_USAGE_STATS_ENABLED": "0"}
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _SECONDS_TO_CONNECT = 10
 _CPUS_BESIDE_A_GPU = 4
 # Ray would set aside a third of the memory, and requests are small.
@@ -102,9 +103,10 @@ def _start(ray: Any, options: Mapping[str, Any]) -> None:
 def _join(ray: Any, address: str, options: Mapping[str, Any]) -> None:
     os.environ.update(_NO_REPORTING)
     try:
-        if address != "auto":
-            _knock(address)
-        ray.init(address, **options)
+        host = "" if address == "auto" else _knock(address)
+        # Ray would swap a loopback address for the machine's outward one, where the cluster may not be listening.
+        with kept_to_this_machine() if host in _LOOPBACK else nullcontext():
+            ray.init(address, **options)
     except Exception as error:  # Ray raises many kinds, and its gRPC library's too.
         raise UsageError(
             f"Cannot join Ray at {redact(address)} ({shorten(redact(str(error)), 400)}). Give HOST:PORT as 'ray start' "
@@ -112,11 +114,11 @@ def _join(ray: Any, address: str, options: Mapping[str, Any]) -> None:
         ) from error
 
 
-def _knock(address: str) -> None:
-    """Ray itself keeps trying a wrong address for many minutes."""
+def _knock(address: str) -> str:
+    """Gives the host. Ray itself keeps trying a wrong address for many minutes."""
     with suppress(ValueError):
         parts = urlsplit(address if "://" in address else f"//{address}")
         if parts.hostname and parts.port:
             socket.create_connection((parts.hostname, parts.port), _SECONDS_TO_CONNECT).close()
-            return
+            return parts.hostname
     raise ValueError("it has no host or no port")

@@ -111,7 +111,8 @@ def _read(name: str, header: Record, records: Sequence[Record]) -> Recording:
             parts.append([])
         parts[-1].append(record)
     speaker = Candidate(name, Replay(name, {}, {}), header["system"])
-    panels, by_labels, replies = [], {}, {}
+    panels, by_labels = [], {}
+    replies: dict[Request, Reply] = {}
     for opening, *rest in parts:
         suite, items = frozen.read_suite(opening), {own["item"]: frozen.read_item(own) for own in rest if "item" in own}
         by_labels[suite.name] = opening["scoring"] == "labels"

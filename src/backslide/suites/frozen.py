@@ -119,7 +119,7 @@ def read_probe(record: Record, items: Mapping[str, Item]) -> Probe:
         else item,
         setup,
         record["prompt"],
-        record.get("question", record["prompt"]),
+        record["question" if "question" in record else "prompt"],
         record.get("shots", 0),
         record.get("variant", ""),
         tuple(Edit(**edit) for edit in record.get("edits", ())),
