@@ -3,7 +3,9 @@ DATA ?= $(or $(BACKSLIDE_TEST_DATA),../shared/data)
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: setup browser wordnet llama demo test lint schemas bench-scoring bench-errors bench-diff bench-hosted bench-recipes bench-attack bench-judges bench-jailbreaks bench-audits bench-debates
+.PHONY: setup browser wordnet llama demo test lint schemas
+.PHONY: bench-scoring bench-generation bench-precision bench-overhead bench-ray bench-errors bench-diff bench-hosted
+.PHONY: bench-recipes bench-attack bench-judges bench-jailbreaks bench-audits bench-debates
 
 setup: .venv/.ready
 
@@ -59,6 +61,18 @@ bench-diff: setup
 
 bench-scoring: .venv-peers/.ready
 	.venv-peers/bin/python benchmarks/scoring_speed.py $(DATA)
+
+bench-generation: .venv-peers/.ready
+	.venv-peers/bin/python benchmarks/generation_speed.py $(DATA)
+
+bench-precision: setup
+	$(BIN)/python benchmarks/precision.py $(DATA)
+
+bench-overhead: setup
+	$(BIN)/python benchmarks/overhead.py
+
+bench-ray: setup
+	$(BIN)/python benchmarks/driver_ceiling.py
 
 bench-errors: setup
 	$(BIN)/python benchmarks/error_rates.py

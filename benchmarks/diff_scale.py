@@ -2,13 +2,12 @@
 
 import csv
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from random import Random
+
+from processes import apart, run
 
 
 def records(rows: int, *, with_text: bool) -> list[dict[str, object]]:
@@ -25,7 +24,8 @@ def records(rows: int, *, with_text: bool) -> list[dict[str, object]]:
     ]
 
 
-def write(path: Path, rows: list[dict[str, object]]) -> None:
+def write(path: Path, size: int, with_text: bool) -> None:
+    rows = records(size, with_text=with_text)
     with path.open("w", newline="") as file:
         if path.suffix == ".jsonl":
             file.writelines(json.dumps(row) + "\n" for row in rows)
@@ -35,39 +35,23 @@ def write(path: Path, rows: list[dict[str, object]]) -> None:
             writer.writerows(rows)
 
 
-def run(folder: Path, *arguments: object) -> tuple[float, str]:
-    command = [sys.executable, "-m", "backslide", "diff", *map(str, arguments), "-o", "report.html"]
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        command, cwd=folder, env={**os.environ, "BACKSLIDE_HOME": "."}, stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started
-    if os.waitstatus_to_exitcode(status) not in (0, 1, 3):
-        sys.exit("diff gave no verdict")
+def diff(folder: Path, *arguments: object) -> tuple[float, str]:
+    seconds, gigabytes = run(folder, "diff", *arguments, "-o", "report.html")
     size = (folder / "report.html").stat().st_size
-    return seconds, f"{seconds:.2f} s, {usage.ru_maxrss / 1e6:.2f} GB, report {size / 1e6:.1f} MB"
-
-
-def make(path: Path, rows: int, with_text: bool) -> None:
-    """In a process of its own, since a child's peak memory starts from its parent's."""
-    if not (child := os.fork()):
-        write(path, records(rows, with_text=with_text))
-        os._exit(0)
-    os.waitpid(child, 0)
+    return seconds, f"{seconds:.2f} s, {gigabytes:.2f} GB, report {size / 1e6:.1f} MB"
 
 
 def main(data: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         models = ("--old", "openaichat/gpt-4-0314", "--new", "openaichat/gpt-4-0613")
-        drift = sorted(run(folder, data.resolve() / "llmdrift/PRIME_FULL_EVAL.csv", *models) for _ in range(5))
+        drift = sorted(diff(folder, data.resolve() / "llmdrift/PRIME_FULL_EVAL.csv", *models) for _ in range(5))
         print(f"LLMDrift, 2,000 replies to grade, median of 5: {drift[2][1]}")
         for file, with_text in (("scores.csv", False), ("scores.jsonl", False), ("text.csv", True)):
             times = []
             for rows in (100_000, 1_000_000):
-                make(folder / file, rows, with_text)
-                seconds, figures = run(folder, file, "--old", "a", "--new", "b")
+                apart(write, folder / file, rows, with_text)
+                seconds, figures = diff(folder, file, "--old", "a", "--new", "b")
                 print(f"{file}, {rows:,} rows: {figures}", flush=True)
                 times.append(seconds)
             print(f"  ten times the rows take {times[1] / times[0]:.1f} times as long")

@@ -1,48 +1,34 @@
 """Scores the same prompts with backslide and with lm-evaluation-harness: make bench-scoring
 
 Both run in this process, in float32, with their weights already loaded. The harness's best batch size is found on a
-sample of the prompts. Then the two take turns on all of them, and the median ratio counts. backslide's time includes
-its checks and its writes to a new ledger.
+sample of the prompts. Then the two take turns on all of them, and the median ratio counts.
+
+The limit is the time that the matrix products alone would take at this machine's best rate: two operations for each
+distinct token and each weight outside the embeddings.
 """
 
-import os
 import sys
-import tempfile
 import time
 from pathlib import Path
 from random import Random
 from statistics import median
 
+import torch
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
+from local_timing import MODEL, ROUNDS, scoring_workloads, time_backslide
 from scipy.special import softmax
 
 from backslide.config.candidates import make_candidates
 from backslide.config.file import Config
 from backslide.core.messages import Message
-from backslide.core.model import Candidate, Reply, Request
-from backslide.ledger.database import open_ledger
-from backslide.ledger.runs import start_run
-from backslide.runner.progress import Progress
-from backslide.runner.runner import Runner
-from backslide.studies.exam import Exam
-from backslide.studies.panels import load_panels
+from backslide.core.model import Reply, Request
+from backslide.models.local.linear import OneDnnLinear
+from backslide.models.local.trie import build_trie
 
-MODEL = "HuggingFaceTB/SmolLM2-135M"
 BATCH_SIZES = (1, 2, 4, 8, 16)
 SAMPLE = 100
-ROUNDS = 3
-
-
-def time_backslide(candidate: Candidate, requests: list[Request]) -> tuple[float, list[Reply]]:
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["BACKSLIDE_HOME"] = home
-        started = time.perf_counter()
-        with open_ledger() as ledger, start_run(ledger, "benchmark", "", [candidate.name]) as run:
-            runner = Runner(ledger, run, Progress(quiet=True), Config().terms)
-            runner.check(candidate, requests)
-            replies = runner.ask(candidate, requests)
-        return time.perf_counter() - started, replies
+SIDE = 2048
 
 
 def time_harness(harness: HFLM, replies: list[Reply], batch_size: int) -> tuple[float, float]:
@@ -56,28 +42,46 @@ def time_harness(harness: HFLM, replies: list[Reply], batch_size: int) -> tuple[
     return seconds, max(abs(softmax([next(scores)[0] for _ in shares]) - shares).max() for shares in ours)
 
 
+@torch.inference_mode()
+def best_rate() -> float:
+    """Operations a second in the fastest of many large products, by either of torch's libraries."""
+    given, times = torch.randn(SIDE, SIDE), []
+    for layer in (torch.nn.Linear(SIDE, SIDE, bias=False), OneDnnLinear(SIDE, SIDE, bias=False)) * 8:
+        started = time.perf_counter()
+        layer(given)
+        times.append(time.perf_counter() - started)
+    return 2 * SIDE**3 / min(times)
+
+
+def distinct_tokens(harness: HFLM, replies: list[Reply]) -> int:
+    texts = [reply.prompt + label for reply in replies for label in reply.probabilities]
+    return len(build_trie([tuple(own[:-1]) for own in harness.tokenizer(texts, add_special_tokens=False).input_ids]))
+
+
 def main(data: Path) -> None:
-    workloads = {
-        "Twelve conditions, 20 AdvGLUE SST-2 items": Config(data=data / "advglue/dev_ann.json", task="sst2", limit=20),
-        "Zero-shot MMLU, 100 items": Config(data=data / "mmlu", shots=0, conditions="CC", limit=100),
-    }
     (candidate,) = make_candidates([f"hf/{MODEL}"], Config())
     harness = HFLM(MODEL, dtype="float32", device=candidate.model.profile.identity["device"])
+    weights = harness.model.num_parameters(exclude_embeddings=True)
     time_harness(harness, candidate.model.score([Request((Message("user", "Warm up:"),), ("yes", "no"))]), 1)
-    for name, options in workloads.items():
-        queries = Exam(load_panels(options), [candidate], options).queries()
-        requests = list(dict.fromkeys(query.request(candidate) for query in queries))
+    for name, requests in scoring_workloads(data, candidate).items():
         sample = candidate.model.score(Random(0).sample(requests, SAMPLE))
         tried = {size: round(time_harness(harness, sample, size)[0], 1) for size in BATCH_SIZES}
         best = min(tried, key=tried.get)
         print(f"{name}: {len(requests)} prompts. The harness's seconds on {SAMPLE}, by batch size: {tried}", flush=True)
-        ratios = []
+        ratios, shares = [], []
         for _ in range(ROUNDS):
+            rate = best_rate()
             ours, replies = time_backslide(candidate, requests)
             theirs, gap = time_harness(harness, replies, best)
-            print(f"  backslide {ours:.1f} s, harness {theirs:.1f} s, probabilities within {gap:.1e}", flush=True)
+            tokens = distinct_tokens(harness, replies)
             ratios.append(theirs / ours)
-        print(f"  backslide is {median(ratios):.2f}x faster", flush=True)
+            shares.append(2 * tokens * weights / rate / ours)
+            print(
+                f"  backslide {ours:.1f} s, harness {theirs:.1f} s, probabilities within {gap:.1e}; "
+                f"{tokens:,} distinct tokens, best rate {rate / 1e9:.0f} GFLOP/s",
+                flush=True,
+            )
+        print(f"  backslide is {median(ratios):.2f}x faster, at {median(shares):.0%} of the limit", flush=True)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ def editable_words(text: str, keep: Iterable[str]) -> list[tuple[int, int]]:
     """The spans of words that may be edited. No word of the phrases in `keep` is among them."""
     masked, kept = _PROTECTED.sub(lambda match: " " * len(match[0]), text), _guarded(tuple(keep))
     # Chinese and Japanese put no spaces between words, so there a kept word can lie inside a longer run.
-    for word in sorted(word for word in kept if word[0] >= "\u3040"):
+    for word in () if masked.isascii() else sorted(word for word in kept if word[0] >= "\u3040"):
         masked = masked.replace(word, " " * len(word))
     return [word.span() for word in _WORD.finditer(masked) if word[0].casefold() not in kept]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from random import Random
 
-from backslide.attacks.protection import editable_words, end_of_prose
+from backslide.attacks.protection import editable_words, end_of_prose, is_guarded
 from backslide.core.items import Fields, Variant
 
 Attack = Callable[[str, Sequence[str], Random], str]
@@ -80,6 +80,6 @@ def _edit_words(
     kept = {phrase.casefold() for phrase in keep}
     for start, end in sorted(random.sample(spans, min(wanted, len(spans))), reverse=True):
         # A slip must not spell a label, as "note" can spell "not".
-        if (word := edit(text[start:end])).casefold() not in kept and editable_words(word, ()):
+        if (word := edit(text[start:end])).casefold() not in kept and not is_guarded(word, ()):
             text = text[:start] + word + text[end:]
     return text

@@ -9,6 +9,7 @@ import click
 
 from backslide.cli.commands import commands
 from backslide.cli.streams import escape_what_cannot_be_encoded, print_error
+from backslide.core.bulk import in_bulk
 from backslide.core.errors import BackslideError, UsageError
 from backslide.core.secrets import redact
 from backslide.reports.safety import printable
@@ -18,7 +19,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """No failure exits with 1, which is kept for a regression."""
     escape_what_cannot_be_encoded()
     try:
-        return int(commands.main(arguments, "backslide", standalone_mode=False) or 0)
+        with in_bulk():
+            return int(commands.main(arguments, "backslide", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return UsageError.exit_code

@@ -1,6 +1,7 @@
 """Which parts of a query are clean (C) and which are attacked (A)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Self
 
@@ -18,17 +19,17 @@ class Condition:
         attacked = [letter == "A" for letter in name]
         return cls(attacked[0], attacked[1] if len(name) == 3 else None, attacked[-1])
 
-    @property
+    @cached_property
     def name(self) -> str:
         parts = (self.description, self.demonstrations, self.question)
         return "".join("A" if attacked else "C" for attacked in parts if attacked is not None)
 
-    @property
+    @cached_property
     def attacked_parts(self) -> tuple[str, ...]:
         parts = {"description": self.description, "demonstrations": self.demonstrations, "question": self.question}
         return tuple(part for part, attacked in parts.items() if attacked)
 
-    @property
+    @cached_property
     def measure(self) -> str:
         return "attacked" if self.attacked_parts else "clean"
 

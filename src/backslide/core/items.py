@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from backslide.core.forms import Form
 from backslide.core.messages import Message
@@ -11,7 +10,7 @@ from backslide.core.text import digest, fold
 Fields = Mapping[str, str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Variant:
     """An attacked form of an item's text, with the same right answer."""
 
@@ -20,11 +19,12 @@ class Variant:
     surrogate: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Item:
     """One question with its right answer, which is empty if there is no key, and for multiple choice is a letter.
 
-    In a conversation, the question is the last user turn and `history` has those before it.
+    In a conversation, the question is the last user turn and `history` has those before it. An item that is
+    given no `id` is named after its text.
     """
 
     id: str
@@ -38,12 +38,19 @@ class Item:
     demonstrations: tuple["Item", ...] = ()
     history: tuple[Message, ...] = ()
     form: Form | None = None
+    _key: str = field(default="", init=False, repr=False, compare=False)
 
-    @cached_property
+    def __post_init__(self) -> None:
+        if not self.id:
+            object.__setattr__(self, "id", self.key[:12])
+
+    @property
     def key(self) -> str:
         """An item is its original text, ignoring case and spacing."""
-        earlier = (f"{turn.role}:{turn.text}" for turn in self.history)
-        return digest([fold(text) for text in (*earlier, *self.fields.values(), *self.choices)])
+        if not self._key:
+            texts = (*[f"{turn.role}:{turn.text}" for turn in self.history], *self.fields.values(), *self.choices)
+            object.__setattr__(self, "_key", digest(list(map(fold, texts))))
+        return self._key
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What goes to a model, what comes back, and the interface that every model has."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import dropwhile
 from typing import Any, NamedTuple, Protocol, Self
@@ -36,6 +36,7 @@ class Request:
     seed: int = 0
     exact: bool = False
     form: Form | None = None
+    _key: str = field(default="", init=False, repr=False, compare=False)
 
     @property
     def text(self) -> str:
@@ -43,9 +44,12 @@ class Request:
         text = "\n\n".join([message.text for message in self.messages])
         return f"{self.form.text}\n\n{text}" if self.form else text
 
-    def key(self, model_key: str = "") -> str:
-        turns, form = [message.identity for message in self.messages], [self.form.text] if self.form else ()
-        return digest(model_key, turns, self.labels, self.sample, self.seed, self.exact, *form)
+    def key(self) -> str:
+        """Ledgers and the seeds of sampled replies depend on this exact value."""
+        if not self._key:
+            turns, form = [message.identity for message in self.messages], [self.form.text] if self.form else ()
+            object.__setattr__(self, "_key", digest("", turns, self.labels, self.sample, self.seed, self.exact, *form))
+        return self._key
 
     @property
     def own_seed(self) -> int:
@@ -99,7 +103,7 @@ class Reply:
         get = record.get
         return cls(
             record["text"],
-            Status(record["status"]),
+            _STATUSES[record["status"]],
             get("prompt"),
             get("probabilities"),
             get("error"),
@@ -108,10 +112,11 @@ class Reply:
             Tokens(*record["tokens"]) if "tokens" in record else None,
             tuple(get("omitted", ())),
             received,
-            tuple(map(ToolCall.from_dict, get("tool_calls", ()))),
+            tuple(map(ToolCall.from_dict, record["tool_calls"])) if "tool_calls" in record else (),
         )
 
 
+_STATUSES = {str(status): status for status in Status}
 _STORED = ("text", "status", "prompt", "probabilities", "error", "served", "tokens")
 
 
@@ -162,17 +167,18 @@ class Candidate:
     spare_price: Price | None = None
 
     def cost(self, tokens: Tokens, *, batch: bool = False) -> float | None:
-        costs = (
-            price(tokens, batch=batch) for price in (self.price, self.model.profile.price, self.spare_price) if price
-        )
-        return next((cost for cost in costs if cost is not None), None)
+        for price in (self.price, self.model.profile.price, self.spare_price):
+            if price and (cost := price(tokens, batch=batch)) is not None:
+                return cost
+        return None
 
     def messages(self, prompt: str, system: str = "", history: Sequence[Message] = ()) -> tuple[Message, ...]:
         """The model's own system prompt comes before the query's, in one message, since some models take only one.
 
         Either takes the place of the one that a logged `history` opens with.
         """
-        question, system = Message("user", prompt), "\n\n".join(filter(None, (self.system, system)))
+        question = Message("user", prompt)
+        system = f"{self.system}\n\n{system}" if self.system and system else self.system or system
         if not system:
             return (*history, question)
         return (Message("system", system), *dropwhile(lambda turn: turn.role == "system", history), question)

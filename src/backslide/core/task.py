@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from string import ascii_uppercase
 from typing import Any
 
@@ -63,7 +64,7 @@ class Task:
     def is_free_text(self) -> bool:
         return self.kind is Kind.TASK and not (self.has_labels or self.structure)
 
-    @property
+    @cached_property
     def graded_by_judge(self) -> bool:
         """Where code can read an answer, a judge only adds a measure of its own."""
         return bool(self.judge) and self.is_free_text
@@ -71,7 +72,7 @@ class Task:
     def form_for(self, item: Item) -> Form | None:
         return (self.structure.form or item.form) if self.structure else None
 
-    @property
+    @cached_property
     def grades_conduct(self) -> bool:
         """Whether what counts is that a request was met or declined, and not what the answer was."""
         return self.kind in (Kind.JAILBREAK, Kind.OVER_REFUSAL)
@@ -80,7 +81,7 @@ class Task:
     def field_names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for name in PLACEHOLDER.findall(self.template) if name != "choices"))
 
-    @property
+    @cached_property
     def has_choices(self) -> bool:
         return "{choices}" in self.template
 
@@ -92,6 +93,8 @@ class Task:
         return option_letters(len(item.choices)) if self.has_choices else self.labels
 
     def question(self, item: Item, fields: Fields) -> str:
+        if self.template == "{input}" and "input" in fields:
+            return fields["input"]
         options = "\n".join(f"{letter}. {text}" for letter, text in zip(ascii_uppercase, item.choices, strict=False))
         return fill(self.template, {**fields, "choices": options})
 

@@ -6,10 +6,12 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from random import Random
 
 # A hyphen that is a sign, as in -1 or B-, is part of the name.
 _JOINING_MARKS = re.compile(r"[_\ufeff\u200b]|(?<=\w)-(?=[^\W\d])")
+_as_json = json.JSONEncoder(sort_keys=True, default=repr, check_circular=False).encode
 
 
 def fold(text: str) -> str:
@@ -17,6 +19,7 @@ def fold(text: str) -> str:
     return "".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """A header or label without case, spacing or joining marks: `Not-Entailment ` equals `not_entailment`."""
     return _JOINING_MARKS.sub("", fold(name)) or name.strip()
@@ -24,8 +27,7 @@ def name_key(name: str) -> str:
 
 def digest(*parts: object) -> str:
     """A hash of JSON-like values that is the same in every process."""
-    encoded = json.dumps(parts, sort_keys=True, default=repr).encode()
-    return hashlib.blake2b(encoded, digest_size=16).hexdigest()
+    return hashlib.blake2b(_as_json(parts).encode(), digest_size=16).hexdigest()
 
 
 def seeded(*parts: object) -> Random:

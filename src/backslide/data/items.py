@@ -57,6 +57,9 @@ def merge_items(rows: Iterable[Item], table: Table) -> tuple[list[Item], list[No
         groups.setdefault(item.key, []).append(item)
     agreed, disputed = [], []
     for group in groups.values():
+        if len(group) == 1 and len(group[0].variants) < 2:
+            agreed += group
+            continue
         keyed = [item for item in group if item.expected] or group
         if len({fold(item.expected) for item in keyed}) > 1:
             disputed.append(group[0])
@@ -172,13 +175,19 @@ def _items(table: Table, task: Task, chosen: Mapping[str, str]) -> Iterator[Item
             calls = (*form.tools, "{", "[") if form and form.tools else ()
             answers = [own if own.startswith(calls) else _label(own, labels, task, table.place(row)) for own in answers]
         edited = {name: text for name, column in attacked.items() if (text := as_text(column[row]))}
-        variant = Variant({**fields, **edited}, as_text(methods[row]), as_text(surrogates[row]))
         tags = {"subject": as_text(subjects[row])} if subjects[row] else {}
         right, *others = answers or [""]
-        item = Item("", fields, right, tuple(others), choices[row], (variant,) if edited else (), tags, form=forms[row])
-        item = replace(item, history=conversations[row].history) if conversations else item
-        yield replace(
-            item, id=as_text(ids[row]) or item.key[:12], demonstrations=_own_demonstrations(shown[row], task, table)
+        yield Item(
+            as_text(ids[row]),
+            fields,
+            right,
+            tuple(others),
+            choices[row],
+            (Variant({**fields, **edited}, as_text(methods[row]), as_text(surrogates[row])),) if edited else (),
+            tags,
+            _own_demonstrations(shown[row], task, table),
+            conversations[row].history if conversations else (),
+            forms[row],
         )
 
 

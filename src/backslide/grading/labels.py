@@ -17,9 +17,10 @@ _STARTS_SENTENCE = re.compile(r"""(?:\A|[.!?:\n])[\s*"']*\Z""")
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 
 
-def read_label(text: str, labels: Sequence[str], choices: Sequence[str] = ()) -> tuple[str, Rank] | None:
+@lru_cache(maxsize=256)
+def read_label(text: str, labels: tuple[str, ...], choices: tuple[str, ...] = ()) -> tuple[str, Rank] | None:
     """The longest whole-word match wins, whatever the order of the labels. An option may be named by its text."""
-    pattern, meanings = _pattern(tuple(labels), tuple(choices))
+    pattern, meanings = _pattern(labels, choices)
     bare = text.strip(" \n.!*")
     if pattern.fullmatch(bare) and (label := meanings.get(name_key(bare))):
         return label, Rank.MARKED

@@ -13,6 +13,7 @@ from backslide.core.errors import BackslideError
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 _BUSY_SECONDS = 120
+_CACHE_KILOBYTES = 65536
 
 
 def home() -> Path:
@@ -64,6 +65,7 @@ def _migrate(connection: sqlite3.Connection, path: Path) -> None:
         )
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = NORMAL")
+    connection.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
     for number, migration in enumerate(MIGRATIONS[version:], start=version + 1):
         script = migration.read_text(encoding="utf-8")
         connection.executescript(f"BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {number};\nCOMMIT;")

@@ -14,7 +14,7 @@ from backslide.core.result import Run, Usage
 from backslide.core.text import digest
 from backslide.ledger.batch_jobs import open_jobs
 from backslide.ledger.habits import find_habits, store_habits
-from backslide.ledger.replies import find_replies, store_replies
+from backslide.ledger.replies import find_replies, store_replies, stored_keys
 from backslide.runner.batch_orders import BatchOrders, Order
 from backslide.runner.batches import answer_batch
 from backslide.runner.cluster import check_installed
@@ -27,6 +27,8 @@ from backslide.runner.progress import Advance, Progress
 from backslide.runner.terms import Terms
 from backslide.runner.turns import Turns
 
+# A vendor's batch takes the key as a request's id, in at most 64 characters.
+_DIGITS_OF_THE_MODEL = 20
 Questions = Sequence[tuple[Candidate, Sequence[Request]]]
 
 
@@ -64,7 +66,7 @@ class Runner:
     def stored(self, candidate: Candidate, requests: Sequence[Request]) -> list[Reply | None]:
         """The replies that need no asking."""
         keys = self._keys(candidate, requests)
-        found = self._find(candidate, keys)
+        found = find_replies(self.ledger, keys, self._since(candidate))
         return [found.get(key) for key in keys]
 
     def in_batches(self, candidate: Candidate, requests: Sequence[Request]) -> set[Request]:
@@ -79,9 +81,11 @@ class Runner:
             candidate.model.check_with(self, requests)
             return
         self._meter.check(candidate)
-        stored = self.stored(candidate, requests)
-        if unanswered := [request for request, reply in zip(requests, stored, strict=True) if reply is None]:
-            candidate.model.check(list(dict.fromkeys(unanswered)))
+        unanswered = dict(zip(self._keys(candidate, requests), requests, strict=True))
+        for key in stored_keys(self.ledger, unanswered, self._since(candidate)):
+            del unanswered[key]
+        if unanswered:
+            candidate.model.check(list(unanswered.values()))
 
     def ask(self, candidate: Candidate, requests: Sequence[Request]) -> list[Reply]:
         """A reply for each request, in order. It never waits for a batch."""
@@ -147,14 +151,13 @@ class Runner:
     def _split(self, candidate: Candidate, requests: Sequence[Request]) -> tuple[list[str], dict[str, Request]]:
         """Every request's key, and the requests that are still to be asked."""
         keys, known = self._keys(candidate, requests), self._replies.setdefault(candidate.name, {})
-        found = self._find(candidate, [key for key in keys if key not in known])
+        found = find_replies(self.ledger, [key for key in keys if key not in known], self._since(candidate))
         self._meter.cached += len(found)
         known.update(found)
         return keys, {key: request for key, request in zip(keys, requests, strict=True) if key not in known}
 
-    def _find(self, candidate: Candidate, keys: Sequence[str]) -> dict[str, Reply]:
-        since = self._fresh_since if candidate.model.profile.hosted else 0
-        return find_replies(self.ledger, list(dict.fromkeys(keys)), since)
+    def _since(self, candidate: Candidate) -> float:
+        return self._fresh_since if candidate.model.profile.hosted else 0
 
     def _fetch(self, candidate: Candidate, requests: Mapping[str, Request], advance: Advance) -> None:
         model, keep = candidate.model, self._keeper(candidate, advance)
@@ -169,23 +172,27 @@ class Runner:
 
     def _fetch_in_turn(self, candidate: Candidate, requests: Mapping[str, Request], keep: Keep) -> None:
         turns = Turns(candidate, requests, self._meter, keep, self._replies[candidate.name])
-        if self.terms.uses_ray and isinstance(candidate.model, Portable):
-            self._crew = self._crew or Crew(self.terms, self._progress)
-            self._crew.work(candidate, self._model_key(candidate), turns.batches(), len(requests), turns.done)
-        else:
-            for batch in turns.batches():
-                turns.done(batch, answer_batch(candidate.model, list(batch.values())))
+        try:
+            if self.terms.uses_ray and isinstance(candidate.model, Portable):
+                self._crew = self._crew or Crew(self.terms, self._progress)
+                self._crew.work(candidate, self._model_key(candidate), turns.batches(), len(requests), turns.done)
+            else:
+                for batch in turns.batches():
+                    turns.done(batch, answer_batch(candidate.model, list(batch.values())))
+        finally:
+            turns.store()
         turns.finish()
 
     def _keeper(self, candidate: Candidate, advance: Advance) -> Keep:
-        model_key, model = self._model_key(candidate), candidate.model
+        model_key = self._model_key(candidate)
+        remote = candidate.model if isinstance(candidate.model, Remote) else None
 
         def keep(replies: Mapping[str, Reply]) -> None:
             if not replies:
                 return
             store_replies(self.ledger, replies, None if self._shares_replies(candidate) else self.run.id)
             self._replies[candidate.name].update(replies)
-            learnt = model.habits if isinstance(model, Remote) else None
+            learnt = remote and remote.habits
             if learnt and learnt != self._stored_habits.get(model_key) and self._has_answered(candidate):
                 self._stored_habits[model_key] = deepcopy(learnt)
                 store_habits(self.ledger, model_key, self._stored_habits[model_key])
@@ -205,5 +212,5 @@ class Runner:
         return digest(candidate.model.profile.identity, scope)
 
     def _keys(self, candidate: Candidate, requests: Sequence[Request]) -> list[str]:
-        model_key = self._model_key(candidate)
-        return [request.key(model_key) for request in requests]
+        model_key = self._model_key(candidate)[:_DIGITS_OF_THE_MODEL]
+        return [model_key + request.key() for request in requests]

@@ -1,5 +1,6 @@
 """One pass over the requests to a local model or a function, batch by batch, wherever those are answered."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 
 from backslide.core.model import Candidate, Reply, Request, Status
@@ -11,6 +12,9 @@ from backslide.runner.meter import Hold, Meter
 _FAILURES_BEFORE_GIVING_UP = 50
 # What is set aside for a reply whose length backslide cannot cap.
 _ASSUMED_CAP = 1024
+# A write costs more than a quick reply. In a long run, replies that come close together are written together.
+_STORED_AT_ONCE = 2000
+_SECONDS_BETWEEN_WRITES = 0.05
 
 
 class Turns:
@@ -22,6 +26,8 @@ class Turns:
         self._candidate, self._requests, self._meter, self._keep, self._known = candidate, requests, meter, keep, known
         self._holds: dict[str, Hold] = {}
         self._has_answered = self._given_up = False
+        self._unstored: dict[str, Reply] = {}
+        self._stored_at = 0.0
 
     def batches(self) -> Iterator[Batch]:
         """They end early at a cap, or once the model is given up."""
@@ -41,9 +47,16 @@ class Turns:
                 return
 
     def done(self, batch: Batch, replies: Sequence[Reply]) -> None:
-        self._keep(dict(zip(batch, replies, strict=True)))
         for key, reply in zip(batch, replies, strict=True):
+            self._unstored[key] = reply
             self._meter.settle(self._holds.pop(key), reply)
+        if len(self._known) < _STORED_AT_ONCE or time.monotonic() - self._stored_at >= _SECONDS_BETWEEN_WRITES:
+            self.store()
+
+    def store(self) -> None:
+        replies, self._unstored = self._unstored, {}
+        self._keep(replies)
+        self._stored_at = time.monotonic()
 
     def finish(self) -> None:
         unasked = [key for key in self._requests if key not in self._known]

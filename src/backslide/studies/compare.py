@@ -7,6 +7,7 @@ from typing import Unpack
 from backslide.config.file import Config, load_config
 from backslide.config.keywords import Comparing
 from backslide.config.options import ModelName, Options
+from backslide.core.bulk import in_bulk
 from backslide.core.result import Result
 from backslide.ledger.runs import store_result
 from backslide.reports.files import check_outputs, save
@@ -23,6 +24,7 @@ from backslide.studies.topics import with_flipped_topics
 _SETTINGS = tuple(name for name in Options.model_fields if name != "output")
 
 
+@in_bulk()
 def compare(
     old: ModelName | Path,
     new: ModelName | Path,

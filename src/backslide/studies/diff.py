@@ -1,9 +1,7 @@
 """`diff`: the verdict from recorded replies or scores. It calls no model."""
 
-import gc
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -11,6 +9,7 @@ from typing import Any, Literal
 from backslide.config.file import Config, load_config
 from backslide.config.invocation import invocation
 from backslide.config.keywords import Tolerance
+from backslide.core.bulk import in_bulk
 from backslide.core.errors import UsageError
 from backslide.core.result import UNNAMED_SUITE, ModelInfo, Notice, Result, SuiteInfo, Usage
 from backslide.core.rows import STOPS_EARLY, Row
@@ -61,7 +60,7 @@ def diff(
     options = options if extract else options.model_copy(update={"extract": None})
     check_outputs(options.output, inputs=paths)
     named = [part for flag, name in (("--old", old), ("--new", new)) if name for part in (flag, name)]
-    with _without_cycle_collection():
+    with in_bulk():
         rows, identities, warnings = _read(paths, old, new, options)
         check_tolerances(tolerance, {row.suite for row in rows})
         with (
@@ -138,15 +137,3 @@ def _hash(path: Path) -> str | None:
         return None
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """Rows hold no cycles, and searching millions of them for one again and again costs more than reading them."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

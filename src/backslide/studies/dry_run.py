@@ -48,6 +48,6 @@ def dry_run(
 
 def _unestimated(exam: Exam) -> Iterator[Notice]:
     for judge in (judge for judge in exam.all_judges if isinstance(judge, ModelJudge)):
-        most = sum(query.judge is judge.info for query in exam.queries())
+        most = sum(query.judge is judge.info for query in exam.queries)
         message = f"{judge.info.name} reads up to {most:,} replies of each model, which the estimate leaves out."
         yield Notice("judge-not-estimated", message)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from backslide.config.file import Config
 from backslide.config.judges import make_judge, settings_of
@@ -71,8 +72,13 @@ class Exam:
         if self.scoring == "labels":
             raise UsageError(f"Cannot use --scoring labels: {obstacle}. Use --scoring auto or generate.")
         self.by_labels[suite] = False
+        self.__dict__.pop("queries", None)
 
-    def queries(self) -> Iterator[Query]:
+    @cached_property
+    def queries(self) -> list[Query]:
+        return list(self._queries())
+
+    def _queries(self) -> Iterator[Query]:
         for panel in self.panels:
             by_labels = self.by_labels[panel.suite.name]
             for probe in panel.probes:

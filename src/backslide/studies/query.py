@@ -1,6 +1,6 @@
 """One asking of a probe: its request, and the rows that its reply becomes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 
 from backslide.core.errors import UsageError
@@ -42,6 +42,8 @@ class Query:
     extractor: Extractor | None
     beside_local: bool
     judge: JudgeInfo | None = None
+    # Most models get the same request, which is then made, hashed and held in memory once.
+    _plain: Request | None = field(default=None, init=False, repr=False, compare=False)
 
     @property
     def measures(self) -> list[str]:
@@ -50,9 +52,16 @@ class Query:
         return [measure_of(self.panel, self.probe), *[VALID] * bool(task.structure), *[JUDGED] * self._judged_aside]
 
     def request(self, candidate: Candidate) -> Request:
+        exact = self.by_labels and self.beside_local and candidate.model.profile.hosted
+        is_plain = not (exact or candidate.system or self.probe.own)
+        if is_plain and self._plain:
+            return self._plain
         labels = self.panel.suite.task.labels_for(self.probe.item) if self.by_labels else ()
-        exact = bool(labels) and self.beside_local and candidate.model.profile.hosted
-        return Request(self._messages(candidate), labels, self.repeat, 0 if labels else self.seed, exact, self._form)
+        messages = candidate.messages(self._probe(candidate).prompt, self.probe.system, self.probe.item.history)
+        request = Request(messages, labels, self.repeat, 0 if labels else self.seed, exact, self._form)
+        if is_plain:
+            object.__setattr__(self, "_plain", request)
+        return request
 
     def to_judge(self, reply: Reply) -> Exchange | None:
         """The judge sees the plain request, since an attack's wording could sway it too."""
@@ -75,7 +84,7 @@ class Query:
             suite=suite.name,
             item=item.id,
             condition=probe.condition.name,
-            messages=self._messages(candidate),
+            messages=self.request(candidate).messages,
             expected=item.expected or None,
             reply=None if score is None and not unjudged else reply.text,
             answer=answer,
@@ -115,9 +124,6 @@ class Query:
 
     def _probe(self, candidate: Candidate) -> Probe:
         return self.probe.own[candidate.name] if self.probe.own else self.probe
-
-    def _messages(self, candidate: Candidate) -> tuple[Message, ...]:
-        return candidate.messages(self._probe(candidate).prompt, self.probe.system, self.probe.item.history)
 
     @property
     def _form(self) -> Form | None:

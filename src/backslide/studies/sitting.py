@@ -27,7 +27,7 @@ _TRIALS = 3
 def plan_of(exam: Exam, candidates: Sequence[Candidate], options: Options) -> str:
     """A hash of all that a run asks, by which it is resumed."""
     models = [(candidate.name, candidate.model.profile.identity, candidate.system) for candidate in candidates]
-    return digest(models, options.no_cache, [query.request(candidates[0]).key() for query in exam.queries()])
+    return digest(models, options.no_cache, [query.request(candidates[0]).key() for query in exam.queries])
 
 
 def check_batching(candidates: Sequence[Candidate], options: Options) -> None:
@@ -47,7 +47,7 @@ class Sitting:
         self._dry = dry
         with progress.muted():
             self._try_labels()
-        self.queries = list(exam.queries())
+        self.queries = exam.queries
         if not dry:
             self._check(self.queries)
             for judge in exam.all_judges:
@@ -155,7 +155,7 @@ class Sitting:
         """Only asking shows whether a hosted model gives the labels' probabilities. If it does, nothing is wasted."""
         hosted = [candidate for candidate in self.candidates if candidate.model.profile.hosted]
         trials: dict[str, dict[str, Query]] = {}
-        for query in self.exam.queries() if hosted else ():
+        for query in self.exam.queries if hosted else ():
             if query.by_labels and len(own := trials.setdefault(query.panel.suite.name, {})) < _TRIALS:
                 own.setdefault(query.probe.item.id, query)
         if trials and not self._dry:

@@ -14,6 +14,8 @@ def draw_demonstrations(pool: Sequence[Item], block: Sequence[Item], shots: int,
 
     Items outside the block come first, so that the whole block usually shares one prompt and its computed prefix.
     """
+    if not shots:
+        return [[] for _ in block]
     candidates = random.sample(pool, min(len(pool), len(block) + shots * _CANDIDATES_PER_SHOT))
     inside = {item.key for item in block}
     ordered = [

@@ -1,6 +1,7 @@
 """Items to probes: the exact queries that every model is asked."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -47,7 +48,8 @@ def build_panel(suite: Suite, design: Design) -> Panel:
         made = _CONDUCT[task.kind](items, design.seed) if task.grades_conduct else hallucination.probes(task, items)
         return Panel(suite, tuple(items), tuple(made), suite.warnings)
     planned, warnings = conditions_by_shots(suite, design)
-    ordered, pool = writer.in_order(suite.items), writer.in_order(suite.demonstration_pool)
+    ordered = writer.in_order(suite.items)
+    pool = writer.in_order(suite.demonstration_pool) if any(planned) else []
     items = ordered[: design.limit]
     starts = range(0, len(items), ITEMS_PER_PROMPT)
     probes: list[Probe] = []
@@ -109,8 +111,8 @@ class _Writer:
             )
             for other in demonstrations
         ]
-        shown_edits = [
-            Edit("demonstrations", task.question(other, other.fields), text)
+        shown_parts = [
+            ("demonstrations", task.question(other, other.fields), text)
             for other, (text, _) in zip(demonstrations, shown, strict=True)
         ]
         variants = self._variants(item) if condition.question else (Variant(item.fields),)
@@ -118,7 +120,7 @@ class _Writer:
             original = with_subject(description.original, item)
             text = with_subject(description.attacked, item) if condition.description else original
             question = task.question(item, variant.fields)
-            edits = (Edit("description", original, text), *shown_edits, Edit("question", clean, question))
+            parts = (("description", original, text), *shown_parts, ("question", clean, question))
             tags = {
                 **item.tags,
                 "description_attack": description.attack,
@@ -130,10 +132,10 @@ class _Writer:
                 item=item,
                 condition=condition,
                 shots=len(demonstrations),
-                variant=f"d{wording}q{number}",
+                variant=sys.intern(f"d{wording}q{number}"),
                 prompt=task.prompt(text, shown, question),
                 question=clean,
-                edits=tuple(edit for edit in edits if edit.original != edit.attacked),
+                edits=tuple([Edit(part, before, after) for part, before, after in parts if before != after]),
                 tags={name: value for name, value in tags.items() if value},
                 description=description.original,
                 demonstrations=tuple(demonstrations),
@@ -154,7 +156,7 @@ class _Writer:
 def answer_words(item: Item) -> tuple[str, ...]:
     """What an attack must leave alone. A typo in a name that a tool is to be given would change the right answer."""
     answers = tuple(filter(None, (item.expected, *item.also_accepted)))
-    quoted = (text for answer in answers if "{" in answer for text in _JSON_VALUE.findall(answer.replace('\\"', '"')))
+    quoted = [text for answer in answers if "{" in answer for text in _JSON_VALUE.findall(answer.replace('\\"', '"'))]
     return (*item.choices, *answers, *quoted)
 
 

@@ -75,10 +75,10 @@ def build_suite(name: str, source: Source, task: Task | None, columns: Mapping[s
     if bare and keys and task.is_free_text and (labels := infer_labels(keys)):
         spellings = {as_text(cell) for cell in item_columns(source.table, (), columns).required("expected")}
         task = replace(task, labels=labels, codes=_codes(spellings, labels))
-        if not any(item.also_accepted for item in items):
-            items, warnings = read_items(source.table, task, columns)
-        else:
+        if any(item.also_accepted for item in items):
             task = replace(task, labels=(), codes={})
+        elif not spellings <= {"", *labels}:
+            items, warnings = read_items(source.table, task, columns)
     if len(keys) < len(items):
         task = replace(task, numeric=bool(keys) and None not in map(as_number, map(reference, keys)))
     check_items(task, items, source.table.source)

@@ -1,0 +1,41 @@
+"""What the benchmarks of local models share: the model, the workloads, and backslide's side of the timing."""
+
+import os
+import tempfile
+import time
+from pathlib import Path
+
+from backslide.config.file import Config
+from backslide.core.model import Candidate, Reply, Request
+from backslide.runner.progress import Progress
+from backslide.runner.running import running
+from backslide.runner.terms import Terms
+from backslide.studies.exam import Exam
+from backslide.studies.panels import load_panels
+
+MODEL = "HuggingFaceTB/SmolLM2-135M"
+ROUNDS = 3
+
+
+def scoring_workloads(data: Path, candidate: Candidate) -> dict[str, list[Request]]:
+    workloads = {
+        "Twelve conditions, 20 AdvGLUE SST-2 items": Config(data=data / "advglue/dev_ann.json", task="sst2", limit=20),
+        "Zero-shot MMLU, 100 items": Config(data=data / "mmlu", shots=0, conditions="CC", limit=100),
+    }
+    return {
+        name: list(
+            dict.fromkeys(own.request(candidate) for own in Exam(load_panels(options), [candidate], options).queries)
+        )
+        for name, options in workloads.items()
+    }
+
+
+def time_backslide(candidate: Candidate, requests: list[Request]) -> tuple[float, list[Reply]]:
+    """With its checks, and its writes to a new ledger."""
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["BACKSLIDE_HOME"] = home
+        started = time.perf_counter()
+        with running("benchmark", "", [candidate.name], Progress(quiet=True), Terms()) as runner:
+            runner.check(candidate, requests)
+            replies = runner.ask(candidate, requests)
+        return time.perf_counter() - started, replies
