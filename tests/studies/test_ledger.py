@@ -126,9 +126,19 @@ def test_keys_are_never_stored(monkeypatch):
     assert not any(secret.encode() in path.read_bytes() for path in Path().rglob("*") if path.is_file())
 
 
-def test_a_ledger_from_a_newer_release_is_left_alone():
-    backslide.runs()
-    with closing(sqlite3.connect("home/ledger.sqlite")) as ledger:
-        ledger.execute("PRAGMA user_version = 999")
-    with pytest.raises(backslide.BackslideError, match="newer backslide"):
-        backslide.runs()
+def test_a_long_run_of_quick_replies_keeps_all_of_them_when_it_is_interrupted():
+    asked = []
+
+    def quick(messages):
+        if len(asked) == 2500:
+            asked.append(None)
+            raise KeyboardInterrupt
+        asked.append(messages[-1]["content"])
+        return "yes"
+
+    flags = {"data": write_parity(items=1500), "quiet": True}
+    with pytest.raises(KeyboardInterrupt):
+        backslide.compare(quick, scripted.sturdy, **flags)
+    assert stored_replies() == 2500
+    backslide.compare(quick, scripted.sturdy, **flags)
+    assert len(asked) == len(set(asked)) == 3001

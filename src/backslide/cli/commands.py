@@ -229,6 +229,6 @@ def runs() -> None:
 def report(run: str, show_replies: bool | None, output: tuple[str, ...]) -> None:
     """Show a stored run again, or write it to files.
 
-    RUN is an id from 'backslide runs', the start or end of one, or 'last' (the default).
+    RUN is an id from 'backslide runs', the start or end of one, 'last' (the default), or a result's FILE.json.
     """
     shown(backslide.report(run, output=output, show_replies=bool(show_replies)))

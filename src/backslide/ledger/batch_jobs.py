@@ -4,6 +4,8 @@ import json
 import sqlite3
 from dataclasses import dataclass
 
+from backslide.ledger.faults import decoding
+
 
 @dataclass
 class Job:
@@ -16,6 +18,7 @@ class Job:
     waiting: dict[str, int]
 
 
+@decoding()
 def open_jobs(ledger: sqlite3.Connection, model: str, since: float) -> list[Job]:
     query = "SELECT tag, created, id, waiting FROM batches WHERE model = ? AND created >= ? AND waiting != '{}'"
     found = ledger.execute(query, (model, since))

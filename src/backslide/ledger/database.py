@@ -10,6 +10,7 @@ from filelock import FileLock
 from platformdirs import user_data_path
 
 from backslide.core.errors import BackslideError
+from backslide.ledger.faults import explained, is_writable
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 _BUSY_SECONDS = 120
@@ -20,28 +21,33 @@ def home() -> Path:
     return Path(os.environ.get("BACKSLIDE_HOME") or user_data_path("backslide")).expanduser()
 
 
+def ledger_path() -> Path:
+    return home() / "ledger.sqlite"
+
+
 @contextmanager
-def open_ledger() -> Iterator[sqlite3.Connection]:
+def open_ledger(*, to_read: bool = False) -> Iterator[sqlite3.Connection]:
     """The ledger, which several processes may use at once. `with connection:` makes a transaction."""
-    path = home() / "ledger.sqlite"
+    path = ledger_path()
     try:
-        with closing(_connect(path)) as connection:
+        with closing(_read_only(path) if to_read and not is_writable(path) else _connect(path)) as connection:
             yield connection
     except sqlite3.Error as error:
-        raise _unusable(path, error) from error
+        raise explained(path, error) from error
 
 
 @contextmanager
 def scratch_ledger() -> Iterator[sqlite3.Connection]:
     """One in memory, for replies that must not be kept."""
     with closing(sqlite3.connect(":memory:", isolation_level="IMMEDIATE")) as connection:
-        for migration in MIGRATIONS:
-            connection.executescript(migration.read_text(encoding="utf-8"))
+        _migrate(connection, Path())
         yield connection
 
 
 def _connect(path: Path) -> sqlite3.Connection:
     try:
+        if not is_writable(path):
+            raise PermissionError
         path.parent.mkdir(parents=True, exist_ok=True)
         # Switching to WAL does not wait for other writers, so two first runs have to take turns.
         with FileLock(path.with_suffix(".lock")):
@@ -52,8 +58,20 @@ def _connect(path: Path) -> sqlite3.Connection:
                 connection.close()
                 raise
     except OSError as error:
-        raise _unusable(path, error) from error
+        raise explained(path, error) from error
     return connection
+
+
+def _read_only(path: Path) -> sqlite3.Connection:
+    """A private copy, which can be migrated."""
+    copy = sqlite3.connect("", isolation_level="IMMEDIATE")
+    if path.exists():
+        # SQLite cannot read through a WAL without making files beside it, unless they are there already.
+        mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)) as original:
+            original.backup(copy)
+    _migrate(copy, path)
+    return copy
 
 
 def _migrate(connection: sqlite3.Connection, path: Path) -> None:
@@ -69,10 +87,3 @@ def _migrate(connection: sqlite3.Connection, path: Path) -> None:
     for number, migration in enumerate(MIGRATIONS[version:], start=version + 1):
         script = migration.read_text(encoding="utf-8")
         connection.executescript(f"BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {number};\nCOMMIT;")
-
-
-def _unusable(path: Path, error: Exception) -> BackslideError:
-    return BackslideError(
-        f"Cannot use the ledger {path}: {error}. Check that its disk is local, writable and not full, "
-        "or set BACKSLIDE_HOME to another folder."
-    )

@@ -6,8 +6,10 @@ import time
 from dataclasses import asdict
 
 from backslide.core.remote import Habits
+from backslide.ledger.faults import decoding
 
 
+@decoding()
 def find_habits(ledger: sqlite3.Connection, model: str, since: float) -> Habits | None:
     found = ledger.execute("SELECT habits FROM habits WHERE model = ? AND learnt >= ?", (model, since)).fetchone()
     return Habits(**json.loads(found[0])) if found else None

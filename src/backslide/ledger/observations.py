@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 
 from backslide.core.history import Observation
+from backslide.ledger.faults import decoding
 
 BySuite = Mapping[str, Observation]
 
@@ -17,6 +18,7 @@ def add_observation(ledger: sqlite3.Connection, panel: str, model: str, run: ByS
         ledger.execute("INSERT INTO observations VALUES (?, ?, ?, ?)", (panel, model, starts_baseline, packed))
 
 
+@decoding()
 def load_observations(ledger: sqlite3.Connection, panel: str) -> list[BySuite]:
     """The runs from the latest baseline on, oldest first."""
     query = """

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from backslide.core.model import Reply, Status
+from backslide.ledger.faults import decoding
 
 _KEYS_PER_QUERY = 500
 
 
+@decoding()
 def find_replies(ledger: sqlite3.Connection, keys: Iterable[str], since: float = 0) -> dict[str, Reply]:
     return {
         key: Reply.from_dict(json.loads(stored), created)

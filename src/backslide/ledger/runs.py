@@ -18,7 +18,8 @@ from backslide.core.errors import UsageError
 from backslide.core.messages import Message, ToolCall
 from backslide.core.result import Result, Run
 from backslide.core.rows import ROW_DEFAULTS, ROW_FIELDS, Edit, Row
-from backslide.ledger.database import home
+from backslide.ledger.database import home, ledger_path
+from backslide.ledger.faults import decoding, explained
 
 # A model with no fingerprint may have changed unseen, and that grows likelier with time.
 RESUMABLE_FOR = timedelta(days=7)
@@ -42,6 +43,8 @@ def start_run(
             lock.acquire(blocking=False)
         except Timeout:
             continue
+        except OSError as error:
+            raise explained(ledger_path(), error) from error
         try:
             with ledger:
                 ledger.execute(
@@ -83,6 +86,7 @@ def list_runs(ledger: sqlite3.Connection) -> list[Run]:
     return _select(ledger, "")
 
 
+@decoding()
 def load_result(ledger: sqlite3.Connection, name: str) -> Result:
     """`name` is a run's id, the start or end of one, or `last`."""
     run = _find(list_runs(ledger), name)
@@ -105,6 +109,7 @@ def _find(runs: Sequence[Run], name: str) -> Run:
     return matches[0]
 
 
+@decoding()
 def _select(ledger: sqlite3.Connection, where: str, *values: str) -> list[Run]:
     query = f"SELECT id, command, models, started, finished, verdict FROM runs {where} ORDER BY rowid DESC"
     return [

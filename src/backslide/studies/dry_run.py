@@ -27,7 +27,7 @@ def dry_run(
     warnings: Sequence[Notice] = (),
 ) -> Result:
     run = Run("dry-run", command, (), datetime.now(UTC).isoformat(timespec="seconds"))
-    with open_ledger() as ledger:
+    with open_ledger(to_read=True) as ledger:
         progress = Progress(quiet=True)
         sitting = Sitting(exam, candidates, Runner(ledger, run, progress, options.terms), progress, dry=True)
         result = Result(

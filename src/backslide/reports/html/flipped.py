@@ -21,7 +21,7 @@ _LONGEST_TEXT = 4000
 
 
 def flipped_items(result: Result) -> Section | None:
-    if not result.comparisons:
+    if not (result.comparisons and result.rows):
         return None
     names = wording.short_names(result)
     groups: dict[tuple[bool, int, str], list[Flip]] = {}
