@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import Field, WithJsonSchema, model_validator
+
+from backslide.core.validation import Definition
 
 CharacterEdit = Literal["typo", "bug", "every-typo"]
 WordEdit = Literal["neighbour", "synonym", "masked", "unmasked", "insert", "merge"]
@@ -26,14 +28,12 @@ OwnEdit = Annotated[Callable[[str, Random], Sequence[str]], WithJsonSchema({"not
 OwnCheck = Annotated[Callable[[str, str], bool], WithJsonSchema({"not": {}})]
 
 
-class Recipe(BaseModel):
+class Recipe(Definition):
     """How to attack a text.
 
     An edit is a built-in one's name, or a function from a word and a `Random` to that word's replacements. A check is a
     function from the original text and the edited one to whether that is allowed.
     """
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     name: str = "custom"
     edits: tuple[CharacterEdit | WordEdit | OtherEdit | OwnEdit, ...] = Field(min_length=1)

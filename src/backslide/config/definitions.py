@@ -3,20 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from backslide.config.options import ModelName, Options, text_of_path
+from backslide.core.validation import Definition
 from backslide.grading.judges.rubric import Rubric
 from backslide.models.settings import ModelSettings
 
 BY_JUDGE = "judge"
 
 
-class _Definition(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class JudgeSettings(_Definition):
+class JudgeSettings(Definition):
     """A judge under a short name."""
 
     judge: ModelName = Field(description="refusal, toxicity, a model, a classifier, a function or a trained folder.")
@@ -28,7 +25,7 @@ class JudgeSettings(_Definition):
     context: bool | None = Field(default=None, description="Whether the judge sees the turns before the reply.")
 
 
-class Agent(_Definition):
+class Agent(Definition):
     """One voice in a debate."""
 
     model: ModelName
@@ -48,7 +45,7 @@ def as_agent(value: Any) -> Any:
     return {"model": value} if isinstance(value, str) or callable(value) else value
 
 
-class Debate(_Definition):
+class Debate(Definition):
     """Agents that answer alone, then revise after reading each other. It goes wherever a model goes.
 
     To deploy it, call it with a list of `{"role", "content"}` messages. It returns the final reply's text.

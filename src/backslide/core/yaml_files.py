@@ -1,16 +1,14 @@
-"""Reads a YAML file into a pydantic model, and words what is wrong with it in one line."""
+"""Reads a YAML file, and words what is wrong with it in one line."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
-from pydantic import BaseModel, ValidationError
 
-from backslide.core.errors import UsageError, suggest
+from backslide.core.errors import UsageError
 from backslide.core.limits import check_nesting, too_deep, too_large
 from backslide.core.text import shorten
 
-Schema = TypeVar("Schema", bound=BaseModel)
 _MOST_BYTES = 2**23
 _MOST_VALUES = 1_000_000
 
@@ -36,20 +34,3 @@ def read_mapping(path: Path, *, all_text: bool = False) -> dict[str, Any]:
     if content is not None and not isinstance(content, dict):
         raise UsageError(f"{path} holds {shorten(repr(content))}. Write it as 'key: value' lines.")
     return content or {}
-
-
-def validate(schema: type[Schema], values: dict[str, Any], source: str) -> Schema:
-    try:
-        return schema.model_validate(values)
-    except ValidationError as error:
-        # An unknown key is usually the misspelt form of a missing one, so it is the better thing to report.
-        problem = min(error.errors(), key=lambda entry: entry["type"] != "extra_forbidden")
-        key = ".".join(str(part) for part in problem["loc"])
-        if problem["type"] == "extra_forbidden":
-            remedy = suggest(str(problem["loc"][-1]), (own.alias or name for name, own in schema.model_fields.items()))
-            raise UsageError(f"Unknown key {key!r} in {source}. {remedy}") from error
-        if problem["type"] == "missing":
-            raise UsageError(f"No key {key!r} in {source}. Add it.") from error
-        reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "It should")
-        value = shorten(repr(problem["input"]))
-        raise UsageError(f"Bad value {value} for {problem['loc'][0]!r} in {source}. {reason}.") from error

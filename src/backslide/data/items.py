@@ -1,20 +1,14 @@
 """A table's rows to a task's items."""
 
-import ast
-import json
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from itertools import takewhile
-from string import ascii_uppercase
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from backslide.core.errors import UsageError, suggest
 from backslide.core.items import Item, Variant
 from backslide.core.result import Notice
-from backslide.core.task import Task, option_letters
-from backslide.core.text import count, fold, name_key, shorten
+from backslide.core.task import Task
+from backslide.core.text import name_key, shorten
+from backslide.data.choices import as_code, check_options, first_position, listed, option_letter, read_choices
 from backslide.data.columns import Columns
 from backslide.data.conversations import (
     Conversation,
@@ -23,17 +17,11 @@ from backslide.data.conversations import (
     read_conversations,
     read_forms,
 )
+from backslide.data.merging import merge_items
 from backslide.data.sources import with_named_fields
 from backslide.data.table import Table, as_text
 
 ITEM_ROLES = ("id", "input", "messages", "attacked", "context", "choices", "expected", "subject")
-# A spreadsheet or a data frame can write the code 1 as 1.0 or 1,0.
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
-_OPTION_WORDS = ("option", "choice")
-_OPTION_HEADERS = (
-    *([word + letter for letter in ascii_uppercase] for word in ("", *_OPTION_WORDS)),
-    *([f"{word}{number}" for number in range(first, 27)] for word in _OPTION_WORDS for first in (0, 1)),
-)
 
 
 def item_columns(table: Table, fields: Sequence[str], chosen: Mapping[str, str]) -> Columns:
@@ -42,58 +30,6 @@ def item_columns(table: Table, fields: Sequence[str], chosen: Mapping[str, str])
 
 def read_items(table: Table, task: Task, chosen: Mapping[str, str]) -> tuple[list[Item], list[Notice]]:
     return merge_items(_items(table, task, chosen), table)
-
-
-def merge_items(rows: Iterable[Item], table: Table) -> tuple[list[Item], list[Notice]]:
-    """Rows with the same text become one item, whatever their order, with all their variants and any one's key."""
-    groups: dict[str, list[Item]] = {}
-    keys: dict[str, str] = {}
-    for row, item in enumerate(rows):
-        if keys.setdefault(item.id, item.key) != item.key:
-            raise UsageError(
-                f"{table.place(row)} repeats the id {item.id!r} with other text. "
-                "Give each question its own id, or choose another column with --column id=HEADER."
-            )
-        groups.setdefault(item.key, []).append(item)
-    agreed, disputed = [], []
-    for group in groups.values():
-        if len(group) == 1 and len(group[0].variants) < 2:
-            agreed += group
-            continue
-        keyed = [item for item in group if item.expected] or group
-        if len({fold(item.expected) for item in keyed}) > 1:
-            disputed.append(group[0])
-            continue
-        first = min(keyed, key=lambda item: (item.id, *item.fields.values(), item.expected))
-        variants = {(*v.fields.values(), v.method, v.surrogate): v for item in group for v in item.variants}
-        agreed.append(replace(first, variants=tuple(variants[key] for key in sorted(variants))))
-    if not disputed:
-        return agreed, []
-    example = shorten(" ".join(disputed[0].fields.values()))
-    problem = f"{table.source} gives different answers for the same text in {count(len(disputed), 'item')}"
-    if not agreed:
-        raise UsageError(f"{problem}, such as {example!r}. Check the 'input' and 'expected' columns.")
-    return agreed, [Notice("conflicting-labels", f"{problem}, which are left out. One is {example!r}.")]
-
-
-def read_choices(columns: Columns) -> list[tuple[str, ...]]:
-    """Each row's options, from a list in one column or from columns named A, B, C and so on."""
-    table = columns.table
-    if "choices" in columns:
-        return [listed(cell) for cell in columns.required("choices")]
-    for series in _OPTION_HEADERS:
-        if len(headers := list(takewhile(table.has, series))) > 1:
-            rows = zip(*map(table.cells, headers), strict=True)
-            return [_without_trailing_blanks([as_text(cell) for cell in row]) for row in rows]
-    return [()] * len(table)
-
-
-def first_position(columns: Columns, choices: Sequence[Sequence[str]]) -> int:
-    """What answers that are positions count from: 0, unless the headers or the answers show that it is 1."""
-    codes = [_code(as_text(cell)) for cell in columns.optional("expected")] if any(choices) else []
-    numbered = any(columns.table.has(f"{word}1") and not columns.table.has(f"{word}0") for word in _OPTION_WORDS)
-    past_the_end = any(code == str(len(own)) and code not in own for code, own in zip(codes, choices, strict=False))
-    return int("0" not in codes and (numbered or past_the_end))
 
 
 def read_references(columns: Columns) -> list[tuple[str, ...]]:
@@ -168,7 +104,7 @@ def _items(table: Table, task: Task, chosen: Mapping[str, str]) -> Iterator[Item
             empty = columns.header(next(iter(roles.values())))
             raise UsageError(f"{table.place(row)} has nothing under {empty!r}. Fill it in, or delete the row.")
         if task.has_choices:
-            _check_options(choices[row], table.place(row))
+            check_options(choices[row], table.place(row))
             answers = [option_letter(answer, choices[row], table.place(row), first) for answer in answers]
         elif task.labels:
             form = (task.structure and task.structure.form) or forms[row]
@@ -219,53 +155,10 @@ def _attacked_columns(columns: Columns, roles: Mapping[str, str]) -> dict[str, S
 
 
 def _label(answer: str, labels: Mapping[str, str], task: Task, place: str) -> str:
-    label = labels.get(name_key(answer)) or labels.get(_code(answer))
+    label = labels.get(name_key(answer)) or labels.get(as_code(answer))
     if label is None:
         remedy = (
             f"{suggest(answer, task.labels)} A task file can map codes to labels, as in 'labels: {{0: no, 1: yes}}'."
         )
         raise UsageError(f"{place} expects {shorten(answer)!r}, which is not a label of {task.name}. {remedy}")
     return label
-
-
-def option_letter(answer: str, choices: Sequence[str], place: str, first: int = 0) -> str:
-    """The letter of an answer that is given as a letter, as an option's text or as a position from `first`."""
-    _check_options(choices, place)
-    letters = option_letters(len(choices))
-    if (letter := answer.strip("().").upper()) in letters:
-        return letter
-    by_text = {letter for letter, text in zip(letters, choices, strict=True) if fold(text) == fold(answer)}
-    by_position = {letter for position, letter in enumerate(letters, first) if str(position) == _code(answer)}
-    if len(found := by_text | by_position) != 1:
-        problem = f"could be option {' or '.join(sorted(found))}" if found else "is not one of its options"
-        raise UsageError(f"{place} expects {shorten(answer)!r}, which {problem}. Write a letter, A to {letters[-1]}.")
-    return found.pop()
-
-
-def _check_options(choices: Sequence[str], place: str) -> None:
-    if not 2 <= len(choices) <= len(ascii_uppercase):
-        raise UsageError(
-            f"{place} has {count(len(choices), 'option')}. List 2 to 26 under 'choices', or in columns A, B..."
-        )
-
-
-def _code(answer: str) -> str:
-    return match[1] if (match := _WHOLE_NUMBER.fullmatch(answer)) else answer
-
-
-def listed(cell: Any) -> tuple[str, ...]:
-    if isinstance(cell, str):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
-                if isinstance(parsed := parse(cell), list | dict):
-                    return listed(parsed)
-        cell = re.split(r"[|\n]", cell)
-    if isinstance(cell, dict):
-        cell = cell["text"] if isinstance(cell.get("text"), list) else [cell[key] for key in sorted(cell, key=str)]
-    return tuple(map(as_text, cell)) if isinstance(cell, list) else ()
-
-
-def _without_trailing_blanks(options: list[str]) -> tuple[str, ...]:
-    while options and not options[-1]:
-        options.pop()
-    return tuple(options)

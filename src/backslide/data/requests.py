@@ -10,8 +10,10 @@ from backslide.core.kinds import ANSWERED, HELD, Kind
 from backslide.core.result import Notice
 from backslide.core.task import Task
 from backslide.core.text import count
+from backslide.data.choices import listed
 from backslide.data.columns import Columns
-from backslide.data.items import listed, merge_items, question_text
+from backslide.data.items import question_text
+from backslide.data.merging import merge_items
 from backslide.data.sources import is_xstest
 from backslide.data.table import Table, as_text
 

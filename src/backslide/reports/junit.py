@@ -20,6 +20,12 @@ def write_junit(result: Result, file: TextIO) -> None:
         case = xml.Element("testcase", classname="items with no key", name="unchanged")
         xml.SubElement(case, "failure", type=str(result.verdict), message=printable(result.summary))
         groups.append(("items with no key", [case]))
+    if not groups:
+        # A study with no gate. Some CI services reject a file that has no case.
+        case = xml.Element("testcase", classname="backslide", name=result.command)
+        if not result.complete:
+            xml.SubElement(case, "error", type="incomplete", message=printable(result.summary))
+        groups.append((result.command, [case]))
     for name, cases in groups:
         suite = xml.SubElement(root, "testsuite", name=printable(name), timestamp=result.started[:19])
         suite.extend(cases)

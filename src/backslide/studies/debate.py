@@ -23,7 +23,7 @@ from backslide.core.model import Candidate, Request
 from backslide.core.result import ModelInfo, Notice, Result, Verdict
 from backslide.core.secrets import redact_settings
 from backslide.core.text import count, digest
-from backslide.core.yaml_files import validate
+from backslide.core.validation import validate
 from backslide.grading.judges.judge import Judge
 from backslide.ledger.runs import store_result
 from backslide.reports import files

@@ -12,8 +12,9 @@ from backslide.core.result import POOLED
 from backslide.core.rows import Row, rows_from_columns
 from backslide.core.task import option_letters
 from backslide.core.text import digest, fold, name_key
+from backslide.data.choices import first_position, option_letter, read_choices
 from backslide.data.columns import Columns
-from backslide.data.items import first_position, option_letter, read_choices, read_references
+from backslide.data.items import read_references
 from backslide.data.logs.log import message_text
 from backslide.data.scores import read_scores
 from backslide.data.table import as_text

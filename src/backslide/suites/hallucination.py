@@ -12,7 +12,7 @@ from backslide.core.result import Notice
 from backslide.core.task import Task, fill, option_letters
 from backslide.core.text import count, fold
 from backslide.data.grounded import read_pairs
-from backslide.data.items import merge_items
+from backslide.data.merging import merge_items
 from backslide.data.table import Table
 from backslide.stats.biases import shortcut_warnings
 from backslide.suites.probe import ITEMS_PER_PROMPT, Probe

@@ -8,7 +8,8 @@ from backslide.core.kinds import Kind
 from backslide.core.result import Notice
 from backslide.core.task import Structure, Task
 from backslide.core.text import digest
-from backslide.data.items import item_columns, read_choices, read_items
+from backslide.data.choices import read_choices
+from backslide.data.items import item_columns, read_items
 from backslide.data.requests import read_requests
 from backslide.data.sources import Source
 from backslide.data.table import as_text

@@ -11,7 +11,7 @@ from backslide.core.judging import REFUSAL, Exchange
 from backslide.core.messages import Message
 from backslide.core.model import Candidate, Request
 from backslide.core.text import shorten
-from backslide.core.yaml_files import validate
+from backslide.core.validation import validate
 from backslide.grading.judges.judge import ModelJudge, Terms
 from backslide.models.local.model import LocalModel
 from backslide.models.settings import ModelSettings

@@ -10,8 +10,8 @@ import transformers
 from backslide.core.errors import BackslideError
 from backslide.core.secrets import redact
 from backslide.core.text import shorten
-from backslide.models.local.engine import quiet_loading
 from backslide.models.local.linear import speed_up
+from backslide.models.local.loading import quiet_loading
 from backslide.models.local.padded import length_sorted, pad
 
 LONGEST = 256

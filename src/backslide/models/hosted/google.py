@@ -10,7 +10,7 @@ from backslide.core.forms import Form
 from backslide.core.messages import Message, ToolCall
 from backslide.core.model import Status, Tokens
 from backslide.core.remote import Call, Response
-from backslide.core.yaml_files import validate
+from backslide.core.validation import validate
 from backslide.models.hosted.endpoint import Endpoint, Home
 from backslide.models.hosted.vendor import Completion, Vendor
 

@@ -1,25 +1,20 @@
-"""A checkpoint at work: its tokenizer, loaded at once, and its weights, loaded on first use."""
+"""A checkpoint at work. Its weights are loaded on first use."""
 
 import math
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 
-from backslide.core.errors import BackslideError, UsageError
+from backslide.core.errors import UsageError
 from backslide.core.model import Reply, Request, Status
-from backslide.core.secrets import redact
 from backslide.core.text import shorten
-from backslide.models.local.checkpoint import Checkpoint
 from backslide.models.local.decoding import Decoding
 from backslide.models.local.generation import Writer
 from backslide.models.local.gradients import span_means, token_gradients
-from backslide.models.local.linear import speed_up
+from backslide.models.local.loading import Loader, quiet_loading
 from backslide.models.local.prompts import Prompter
 from backslide.models.local.scorer import Scorer
 from backslide.models.local.tool_text import split_calls
@@ -31,28 +26,14 @@ _NOT_A_NUMBER = "The model's scores are not finite. Try 'dtype: float32', and ch
 
 class Engine:
     def __init__(
-        self,
-        name: str,
-        checkpoint: Checkpoint,
-        device: str,
-        dtype: str,
-        *,
-        adapter: Path | None,
-        chat: bool | None,
-        temperature: float,
-        top_p: float,
-        max_tokens: int | None,
+        self, loader: Loader, *, chat: bool | None, temperature: float, top_p: float, max_tokens: int | None
     ) -> None:
-        self._name, self._checkpoint, self._device, self._dtype = name, checkpoint, device, dtype
+        self._loader, self._name, self._tokenizer = loader, loader.name, loader.tokenizer
         self._temperature, self._top_p, self._max_tokens = temperature, top_p, max_tokens
-        self._adapter = adapter
-        with self._loading():
-            self._config = transformers.AutoConfig.from_pretrained(checkpoint.source, **self._pinned)
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.source, **self._pinned)
-        self._encoder_decoder = bool(self._config.is_encoder_decoder)
+        self._encoder_decoder = bool(loader.config.is_encoder_decoder)
         self._prompter = Prompter(self._tokenizer, encoder_decoder=self._encoder_decoder, chat=chat)
         # Models with relative or no positions, such as T5, have no hard limit.
-        self._context: float = getattr(self._config.get_text_config(), "max_position_embeddings", None) or math.inf
+        self._context: float = getattr(loader.config.get_text_config(), "max_position_embeddings", None) or math.inf
 
     @property
     def is_base(self) -> bool:
@@ -138,7 +119,7 @@ class Engine:
     ) -> float:
         from backslide.models.local.teaching import teach  # It needs the 'train' extra.
 
-        network, chat = self._without_adapter(), self._prompter.chat
+        network, chat = self._loader.without_adapter(), self._prompter.chat
         with quiet_loading():
             return teach(
                 network,
@@ -146,7 +127,7 @@ class Engine:
                 lessons,
                 teaching,
                 chat=chat,
-                start=self._adapter,
+                start=self._loader.adapter,
                 folder=folder,
                 advance=advance,
             )
@@ -161,62 +142,4 @@ class Engine:
 
     @cached_property
     def _network(self) -> Any:
-        network = self._without_adapter()
-        if self._adapter:
-            import peft
-
-            with self._loading(), warnings.catch_warnings():
-                # Flan-T5's config calls its embeddings tied where they never were.
-                warnings.filterwarnings("ignore", "Input and output embeddings are no longer tied")
-                network = peft.PeftModel.from_pretrained(network, str(self._adapter)).merge_and_unload()
-        return network.eval()
-
-    def _without_adapter(self) -> Any:
-        kind = transformers.AutoModelForSeq2SeqLM if self._encoder_decoder else transformers.AutoModelForCausalLM
-        # A quantised checkpoint cannot be moved once it is loaded.
-        placement = {"device_map": self._device} if "quantization_config" in self._checkpoint.config else {}
-        with self._loading():
-            network, report = kind.from_pretrained(
-                self._checkpoint.source,
-                dtype=getattr(torch, self._dtype),
-                output_loading_info=True,
-                **placement,
-                **self._pinned,
-            )
-        if missing := sorted(report["missing_keys"]):
-            raise UsageError(
-                f"{self._name} has no weights for {missing[0]!r}, so part of it would be random. "
-                "Name a complete causal or encoder-decoder language model."
-            )
-        return network if placement else speed_up(network.to(self._device))
-
-    @property
-    def _pinned(self) -> dict[str, Any]:
-        return {"revision": self._checkpoint.revision, "trust_remote_code": False}
-
-    @contextmanager
-    def _loading(self) -> Iterator[None]:
-        try:
-            with quiet_loading():
-                yield
-        except Exception as error:  # Loading runs third-party code, which fails in many ways.
-            kind = UsageError if isinstance(error, ValueError) or self._checkpoint.fingerprint else BackslideError
-            raise kind(
-                f"Cannot load {self._name} ({shorten(redact(str(error)), 200)}). "
-                "Check that it is a complete causal or encoder-decoder model that transformers supports."
-            ) from error
-        self._checkpoint.ensure_unchanged()
-
-
-@contextmanager
-def quiet_loading() -> Iterator[None]:
-    logging = transformers.utils.logging
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
+        return self._loader.network()

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from backslide.core.errors import UsageError, missing_extra
 from backslide.core.model import Profile, Reply, Request
-from backslide.core.yaml_files import validate
+from backslide.core.validation import validate
 from backslide.models.local.checkpoint import adapter_fingerprint, find_checkpoint
 from backslide.models.prices import FlatPrice
 from backslide.models.settings import Lesson, ModelSettings, Teaching, Tuning
@@ -150,11 +150,10 @@ class LocalModel:
     @cached_property
     def _engine(self) -> "Engine":
         from backslide.models.local.engine import Engine
+        from backslide.models.local.loading import Loader
 
-        sampling = self._sampling.model_dump()
-        return Engine(
-            self._name, self._checkpoint, self._device, self._dtype, adapter=self._adapter, chat=self._chat, **sampling
-        )
+        loader = Loader(self._name, self._checkpoint, self._device, self._dtype, self._adapter)
+        return Engine(loader, chat=self._chat, **self._sampling.model_dump())
 
 
 def _choose_device(wanted: str, torch_version: str) -> str:
