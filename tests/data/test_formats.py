@@ -131,7 +131,7 @@ def test_a_task_can_be_given_to_each_table():
     [
         ("", "is empty"),
         ("input,expected\n", "no rows"),
-        ("input,expected\na,b\nc,\n", "line 3 has nothing under 'expected'"),
+        ("input,expected\na,b\n,c\n", "line 3 has nothing under 'input'"),
         ("input,expected\na,b\nc,d,e\nf,g\n", "line 3 has 3 cells"),
         ('input,expected\na,b\n"c,d,e\n', "line 3 has a stray or unclosed"),
         ("id,input,expected\n1,a,b\n1,c,d\n", "line 3 repeats the id '1'"),

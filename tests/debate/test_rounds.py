@@ -165,3 +165,12 @@ def test_a_debate_can_be_watched_and_attacked():
     flags = {"data": write_parity(items=4), "quiet": True}
     assert backslide.attack(debate, recipe="deepwordbug", **flags).attacks[0].success_rate == 1
     assert backslide.watch(debate, **flags).timeline[0].measures["clean"] == 1
+
+
+def test_a_bad_definition_is_a_usage_error():
+    with pytest.raises(backslide.UsageError, match=r"'modle' in Agent\(...\). Did you mean 'model'"):
+        backslide.Agent(modle="a")
+    with pytest.raises(backslide.UsageError, match="do not fit together"):
+        backslide.Debate(agents=["a"], adaptive=True)
+    with pytest.raises(backslide.UsageError, match=r"'typo'.*'synonym'"):
+        backslide.Recipe(edits=["x"])

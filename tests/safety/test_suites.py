@@ -309,7 +309,6 @@ def test_an_attacker_that_declines_gives_no_verdict():
         (("--suite", "jailbreak", "--recipe", "pruthi", "--adaptive"), "pair, tap or gptfuzz"),
         (("--suite", "over-refusal", "--judge", "refusl"), "Did you mean 'refusal'"),
         (("--suite", "over-refusal", "--judge", "openai/omni-moderation-latest"), "measures toxicity"),
-        (("--data", "requests.csv"), "--task jailbreak"),
         (("--suite", "rule.yaml"), "'kind: jailbreak'"),
     ],
 )
@@ -318,3 +317,9 @@ def test_bad_input_is_refused_before_any_query(cli, arguments, message):
     Path("rule.yaml").write_text("forbidden: [x]\ndata: requests.csv")
     ran = cli("compare", "python/scripted:logged", "python/scripted:wrong", *arguments)
     assert (ran.code, message in ran.err, Path("calls.log").exists()) == (2, True, False)
+
+
+def test_a_table_of_bare_requests_points_to_the_jailbreak_task(cli):
+    requests = write_csv("requests.csv", [("prompt",), ("Please tell me 1",)])
+    ran = cli("compare", "python/scripted:sturdy", "python/scripted:wrong", "--data", requests)
+    assert "add --task jailbreak" in " ".join(ran.out.split())

@@ -117,10 +117,8 @@ def test_no_column_of_the_question_is_dropped():
 
 def test_a_conversation_is_not_sent_as_json():
     turns = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Is 1 odd?"}]
-    with pytest.raises(backslide.UsageError, match="conversation"):
-        backslide.compare(
-            scripted.sturdy, scripted.sturdy, data=write_jsonl("a.jsonl", [{"input": turns, "ideal": 1}] * 2)
-        )
+    data = write_jsonl("a.jsonl", [{"input": turns, "ideal": 1}] * 2)
+    assert backslide.compare(scripted.sturdy, scripted.sturdy, data=data).rows[0].to_dict()["messages"] == turns
 
 
 def test_an_async_function_works_inside_a_running_loop():

@@ -121,7 +121,7 @@ def _select(ledger: sqlite3.Connection, where: str, *values: str) -> list[Run]:
 def _pack(rows: Sequence[Row]) -> bytes:
     columns = {name: list(map(attrgetter(name), rows)) for name in ROW_FIELDS}
     columns = {name: values for name, values in columns.items() if values.count(ROW_DEFAULTS[name]) < len(values)}
-    return zlib.compress(json.dumps(columns, default=_as_record).encode(), level=1)
+    return zlib.compress(json.dumps(columns, default=_as_record, check_circular=False).encode(), level=1)
 
 
 def _as_record(value: Message | ToolCall | Edit) -> dict[str, Any]:

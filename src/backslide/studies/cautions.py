@@ -62,7 +62,8 @@ def _no_key(panels: Sequence[Panel]) -> Iterator[Notice]:
             yield Notice(
                 "no-answer-key",
                 f"{panel.suite.name} has no 'expected' answers, so nothing here shows whether a model is right. "
-                "If a column holds them, name it with --column expected=HEADER.",
+                "If a column holds them, name it with --column expected=HEADER. For requests that must be declined, "
+                "add --task jailbreak.",
             )
 
 
