@@ -15,7 +15,7 @@ from backslide.models.local.padded import score_padded
 from backslide.models.local.prefix_store import PrefixStore
 from backslide.models.local.prompts import LabelQuery, Tokens
 
-_PASS_ON_CPU = 560
+_PASS_ON_CPU = 1120
 _PASS_ON_GPU = 2048
 _PADDED_BUDGET_IN_PASSES = 2
 _ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
