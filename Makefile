@@ -44,8 +44,9 @@ demo: setup
 		--suite sentiment --suite entailment --suite multiple-choice \
 		|| { code=$$?; test $$code = 1 || test $$code = 3; }
 
+# Each process gets one thread, since threads that wait for a busy core spin.
 test: setup browser wordnet llama .venv-peers/.ready
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 LLAMA_ARG_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: setup
 	$(BIN)/ruff check .

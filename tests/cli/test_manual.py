@@ -21,7 +21,7 @@ from backslide.cli.commands import commands
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OLD, NEW = "python/scripted:always_yes", "python/app:answer"
-STAND_INS = {"OLD": OLD, "NEW": NEW, "RUN": "last", "hf/google/flan-t5-base": "hf/google/flan-t5-small"}
+STAND_INS = {"OLD": OLD, "NEW": NEW, "RUN": "last"}
 APP = "def answer(messages):\n    return 'yes' if len(messages[-1]['content']) % 2 else 'no'\n"
 
 

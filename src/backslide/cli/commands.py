@@ -26,7 +26,8 @@ def commands() -> None:
 @click.argument("new")
 @click.argument("newer", nargs=-1)
 @options.questions
-@options.judging
+@options.judge
+@options.show_replies
 @options.extract
 @options.verdict
 @click.option(
@@ -64,7 +65,7 @@ def compare(old: str, new: str, newer: tuple[str, ...], **flags: Any) -> int:
 @click.argument("model")
 @click.option("-o", "--output", metavar="FILE.jsonl", help="Where the recording goes.  [default: baseline.jsonl]")
 @options.questions
-@options.judging
+@options.judge
 @options.extract
 @options.spending
 @options.caching
@@ -116,7 +117,7 @@ def diff(file: str, other: str | None, **flags: Any) -> int:
 )
 @click.option("--history", metavar="FILE", help="Test a table of date, id and score instead. Calls no model.")
 @options.questions
-@options.judging
+@options.judge
 @options.extract
 @options.repeatable("--tolerance", "[SUITE=]POINTS", "The smallest change that raises the alarm: 5, unless you say.")
 @options.alpha
@@ -149,7 +150,8 @@ def watch(model: str | None, every: str | None, accept: bool | None, **flags: An
 @click.option("--part", default="question", metavar="question|description|demos", help="[default: question]")
 @click.option("--save", metavar="FILE.jsonl", help="Write the frozen variants, for --data or --descriptions.")
 @options.items
-@options.judging
+@options.judge
+@options.show_replies
 @click.option("--shots", metavar="N", help="Demonstrations.  [default: 0, or 3 with --part demos]")
 @options.extract
 @options.caps

@@ -65,13 +65,10 @@ questions = together(
 )
 
 show_replies = switch("--show-replies", "Show the text of replies to jailbreaks, which reports otherwise hide.")
-judging = together(
-    click.option(
-        "--judge",
-        metavar="JUDGE",
-        help="In safety suites, the judge of refusals. In a run without them, it grades free text.",
-    ),
-    show_replies,
+judge = click.option(
+    "--judge",
+    metavar="JUDGE",
+    help="In safety suites, the judge of refusals. In a run without them, it grades free text.",
 )
 
 editing = together(
