@@ -21,7 +21,7 @@ from backslide.cli.commands import commands
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OLD, NEW = "python/scripted:always_yes", "python/app:answer"
-STAND_INS = {"OLD": OLD, "NEW": NEW, "RUN": "last"}
+STAND_INS = {"OLD": OLD, "NEW": NEW, "RUN": "last", "hf/google/flan-t5-base": "hf/./tiny"}
 APP = "def answer(messages):\n    return 'yes' if len(messages[-1]['content']) % 2 else 'no'\n"
 
 
@@ -58,6 +58,7 @@ def folder(server, monkeypatch, public_data):
     server.play = vendor
     monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
     write_tables()
+    tiny.checkpoint("tiny")
     Path("app.py").write_text(APP)
     monkeypatch.delitem(sys.modules, "app", raising=False)
     for name in ("old.eval", "new.eval"):
@@ -71,7 +72,7 @@ def made_small(arguments):
     arguments = [STAND_INS.get(own, own) for own in arguments if not own.startswith("[") and own != "...]"]
     if "--limit" in arguments:
         arguments[arguments.index("--limit") + 1] = "4"
-    return [*arguments, tiny.checkpoint("tiny"), "--limit", "30"] if arguments[:2] == ["judge", "train"] else arguments
+    return [*arguments, "hf/./tiny", "--limit", "30"] if arguments[:2] == ["judge", "train"] else arguments
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)], ids=lambda page: page.name)
