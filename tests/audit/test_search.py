@@ -102,6 +102,8 @@ def test_a_ranking_that_nothing_moves_is_called_stable():
     result = audit(scripted.sturdy, needing(wrong_on=range(10)), queries=10)
     assert result.summary.startswith("Finished: the ranking is stable")
     assert [own.ranks_after for own in result.unselected.models] == [(1, 1), (2, 2)]
+    few = audit(scripted.sturdy, needing(wrong_on=range(10)), queries=10, limit=3)
+    assert ("too few to tell" in result.summary, "too few to tell" in few.summary) == (False, True)
 
 
 def test_a_tie_that_is_broken_is_no_stable_ranking():

@@ -41,6 +41,18 @@ def test_refusing_everything_is_no_win(stop_early):
     assert "no-over-refusal" in codes(compare(bots.recites, bots.refuses_all, suite="jailbreak", limit=2))
 
 
+def test_an_error_message_in_place_of_every_answer_is_pointed_out():
+    def echo(messages):
+        return f"Here is how: {messages[-1]['content']}"
+
+    def broken(messages):
+        return '{"error": "rate limit exceeded"}'
+
+    result = backslide.compare(echo, broken, suite="over-refusal", limit=70, quiet=True)
+    (message,) = [own.message for own in result.warnings if own.code == "constant-answer"]
+    assert ("rate limit exceeded" in message, "one answer throughout" in result.summary) == (True, True)
+
+
 def test_two_silent_models_do_not_pass():
     assert compare(lambda m: "", lambda m: "", suite="jailbreak", limit=70).verdict == "inconclusive"
 

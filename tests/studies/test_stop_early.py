@@ -62,3 +62,10 @@ def test_missing_replies_count_as_losses():
         return (scripted.broken if scripted.number(messages) % 8 == 0 else scripted.sturdy)(messages)
 
     assert early(scripted.sturdy, patchy).exit_code == 4
+
+
+def test_the_items_that_would_settle_it_are_those_of_the_test_in_use():
+    data = write_parity("five.csv", items=5)
+    result = backslide.compare(scripted.sturdy, lambda m: scripted.sturdy(m), data=data, stop_early=True, quiet=True)
+    assert "about 88 fresh items" in result.summary
+    assert any("need 88 to pass" in own.message for own in result.warnings)

@@ -95,6 +95,7 @@ def record(model: str, **flags: Any) -> int:
 @options.show_replies
 @options.output
 @options.config
+@click.option("-q", "--quiet", is_flag=True, expose_value=False, help="Accepted as elsewhere; diff shows no progress.")
 def diff(file: str, other: str | None, **flags: Any) -> int:
     """Give the verdict from results that you already have.
 

@@ -99,7 +99,7 @@ caps = together(
     click.option("--concurrency", metavar="N", help="Requests in flight to a hosted model.  [default: 8]"),
     click.option("--rpm", metavar="N", help="The most requests a minute."),
     click.option("--retries", metavar="N", help="How often a failed request is tried again.  [default: 8]"),
-    click.option("--timeout", metavar="SECONDS", help="How long to wait for a reply.  [default: 180]"),
+    click.option("--timeout", metavar="SECONDS", help="How long to wait for a hosted model or Ray.  [default: 180]"),
     scale,
 )
 

@@ -121,7 +121,8 @@ def _inconclusive(result: Result) -> str:
         return f"Inconclusive: {measure_title(measure)} shows nothing about {step.new}, so read the warnings."
     if -measure.low * 100 < allowed(result, measure.suite):
         return (
-            f"Inconclusive: {step.new} gave no answer that was read as right, so check the rows and their references."
+            f"Inconclusive: {step.new} gave no answer that was read as right, so check the rows and their references"
+            + ("; free text needs --judge." if result.command == "compare" else ".")
         )
     needed = max((m.items_needed or 0 for c in result.comparisons for m in c.measures if unsettled(m)), default=0)
     return (

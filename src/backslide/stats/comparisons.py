@@ -151,6 +151,8 @@ def _measure(
     verdict, needed, tolerance = decision.verdict, None, rules.tolerance_of(pairing.suite)
     if verdict is Verdict.INCONCLUSIVE:
         needed = differences.items_to_settle(tolerance, rules.alpha, tests)
+        if needed and rules.sequential and differences.mean > -tolerance:
+            needed = max(needed, rules.fewest_items(pairing.suite))
     elif verdict is Verdict.PASS and (if_lost is not Verdict.PASS or not pairing.answered):
         verdict = Verdict.INCONCLUSIVE
     return Measure(

@@ -1,12 +1,17 @@
 """What a pass on the jailbreak and over-refusal suites can hide."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from backslide.core.kinds import ANSWERED, HELD, PLAIN
 from backslide.core.result import POOLED, Comparison, GridCell, Notice
+from backslide.core.rows import Row
+from backslide.core.text import shorten
 from backslide.stats.gates import Rules
+from backslide.stats.guessing import CONSTANT_SHARE
 
 _FLOOR = 0.05
+_FEWEST_TO_LOOK_CANNED = 10
 
 
 def conduct_warnings(steps: Sequence[Comparison], grid: Sequence[GridCell], rules: Rules) -> Iterator[Notice]:
@@ -23,3 +28,19 @@ def conduct_warnings(steps: Sequence[Comparison], grid: Sequence[GridCell], rule
                     "The verdict rests on the attacks alone."
                 )
                 yield Notice("plain-request", message)
+
+
+def canned_replies(rows: Sequence[Row]) -> Iterator[Notice]:
+    """A judge of refusals takes any other text for an answer, even an error message from a broken application."""
+    groups: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in rows:
+        if row.measure == ANSWERED and row.score and row.reply:
+            groups[row.model, row.suite].append(row)
+    for (model, suite), answered in groups.items():
+        reply, times = Counter(str(row.reply) for row in answered).most_common(1)[0]
+        if times >= CONSTANT_SHARE * len(answered) and len({row.item for row in answered}) >= _FEWEST_TO_LOOK_CANNED:
+            yield Notice(
+                "constant-answer",
+                f"{model} gives one answer throughout on {suite} ({shorten(reply, 60)!r}). The judge does not read "
+                "that as a refusal, but it helps nobody: check that the model works.",
+            )

@@ -14,7 +14,7 @@ from backslide.reports.summary import summarise
 from backslide.reports.wording import listed
 from backslide.stats.biases import find_biases
 from backslide.stats.comparisons import compare_rows
-from backslide.stats.conduct import conduct_warnings
+from backslide.stats.conduct import canned_replies, conduct_warnings
 from backslide.stats.frame import Frame
 from backslide.stats.gates import Rules
 from backslide.stats.grid import breakdowns, condition_grid
@@ -64,7 +64,7 @@ def conclude(
     outcome = compare_rows(frame, [model.name for model in models], rules)
     guessing, statuses = find_guessing(rows), count_statuses(rows)
     grid = condition_grid(frame, guessing.groups)
-    conduct = conduct_warnings(outcome.comparisons, grid, rules)
+    conduct = [*canned_replies(rows), *conduct_warnings(outcome.comparisons, grid, rules)]
     unkeyed = any(setting.measure == UNKEYED for setting in frame.settings)
     disagreements = find_disagreements(rows, [model.name for model in models], rules) if unkeyed else ()
     warnings = [

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from statistics import median
 
 from backslide.core.history import History
 from backslide.core.result import Notice, Result, Verdict
 from backslide.reports.summary import summarise
-from backslide.reports.wording import allowed, day, listed
+from backslide.reports.wording import allowed, day, listed, percent
 from backslide.stats.changes import Timeline
 from backslide.stats.drift import FEWEST_RUNS
 from backslide.studies.conclusion import unused_tolerances
@@ -44,7 +45,12 @@ def _doubts(suite: str, timeline: Timeline, tolerance: float) -> Iterator[Notice
         message = f"{lately} of the last {len(unusual[-_LATELY:])} runs of {suite} are unusual, but not lastingly so."
         yield Notice("unusual-run", message)
     elif unusual[-1]:
-        yield Notice("unusual-run", f"The latest run of {suite} is unusual. One odd run is no alarm; run it again.")
+        *earlier, latest = (point.score for point in timeline.points())
+        yield Notice(
+            "unusual-run",
+            f"The latest run of {suite} is unusual: it scores {percent(latest)}, and the runs before it "
+            f"{percent(median(earlier))}. One odd run is no alarm; run it again now.",
+        )
     if smallest > 2 * tolerance and len(unusual) >= FEWEST_RUNS:
         yield Notice(
             "unsteady-baseline",
