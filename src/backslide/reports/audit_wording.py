@@ -63,7 +63,7 @@ def summarise_audit(result: Result) -> str:
     if audit.selective:
         return f"Finished: the order holds, but the scores can be bent, as {chosen}."
     doubt = next((f"; but {_DOUBTS[warning.code]}" for warning in result.warnings if warning.code in _DOUBTS), "")
-    if not doubt and any(best != worst for best, worst in (own.ranks_before for own in audit.models)):
+    if not doubt and any(own.ranks_before[0] != own.ranks_before[1] for own in audit.models):
         doubt = "; but these items are too few to tell all the models apart"
     return f"Finished: the ranking is stable, as no pair of models swapped; {chosen}{doubt}."
 

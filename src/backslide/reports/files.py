@@ -1,6 +1,5 @@
 """Writes a result to files, each in the format of its extension."""
 
-import io
 import json
 import os
 import shutil
@@ -58,8 +57,10 @@ def check_outputs(paths: Iterable[str | Path], inputs: Iterable[str | Path] = ()
 
 
 def _is_recording(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") if path.is_file() else io.BytesIO() as file:
-        return RECORDING_MARK.encode() in file.read(200)
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return RECORDING_MARK.encode() in file.read(200)
     return False
 
 

@@ -60,6 +60,7 @@ def check_items(task: Task, items: Sequence[Item], source: str) -> None:
         for item in (item for item in items if logged and expected_calls(item.expected, ())):
             raise UsageError(f"In {source}, item {shorten(item.id, 40)!r} expects a tool call, and {NO_TOOLS}")
         return
+    own_schema = json.loads(task.structure.schema) if task.structure.schema else None
     forms = {task.form_for(item) for item in items}
     for form in forms:
         check_schemas(task.structure, form, source)
@@ -71,7 +72,8 @@ def check_items(task: Task, items: Sequence[Item], source: str) -> None:
         )
     for item in items:
         offered = form.tools if (form := task.form_for(item)) else {}
-        allowed, place = _allowed(task.structure, form), f"In {source}, item {shorten(item.id, 40)!r} expects"
+        allowed = _allowed(own_schema if task.structure.schema else form and form.schema, task.structure.field)
+        place = f"In {source}, item {shorten(item.id, 40)!r} expects"
         for answer in (item.expected, *item.also_accepted) if item.expected else ():
             calls = expected_calls(answer, offered) if offered else None
             for call in (call for call in calls or () if call.name not in offered):
@@ -83,10 +85,9 @@ def check_items(task: Task, items: Sequence[Item], source: str) -> None:
                 raise UsageError(f"{place} {shorten(answer)!r}, which the schema does not allow. {remedy}")
 
 
-def _allowed(structure: Structure, form: Form | None) -> list[str]:
+def _allowed(schema: Any, field: str) -> list[str]:
     """The values that the answer's field may have, where the schema lists them as text."""
-    schema = json.loads(structure.schema) if structure.schema else form and form.schema
-    for step in structure.field.split("."):
+    for step in field.split("."):
         schema = schema.get("properties", {}).get(step) if isinstance(schema, dict) else None
     listed = schema.get("enum", []) if isinstance(schema, dict) else []
     return listed if all(isinstance(value, str) for value in listed) else []

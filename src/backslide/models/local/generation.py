@@ -59,9 +59,8 @@ class Writer:
     def streams_up_to(self) -> float:
         """The longest prompt and reply that can be streamed: 0 for a model that cannot be."""
         has_rules = any(getattr(self._network.generation_config, name, None) for name in _OTHER_RULES)
-        return (
-            0 if has_rules or not (self._scorer.packs_up_to and self._streaming_agrees()) else self._scorer.packs_up_to
-        )
+        limit = 0 if has_rules else self._scorer.packs_up_to
+        return limit if limit and self._streaming_agrees() else 0
 
     @torch.inference_mode()
     def _streaming_agrees(self) -> bool:
